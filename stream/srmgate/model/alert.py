@@ -1,0 +1,79 @@
+"""An alert: the part of an OCSF 1.8 Detection Finding (`security_control` profile) that we fill."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Product(Struct, frozen=True):
+    name: str
+    vendor_name: str
+
+
+class Metadata(Struct, frozen=True):
+    """`uid` names this update of the incident."""
+
+    uid: str
+    version: str
+    product: Product
+    profiles: tuple[str, ...]
+
+
+class Technique(Struct, frozen=True):
+    uid: str
+
+
+class Attack(Struct, frozen=True, omit_defaults=True):
+    """A MITRE ATLAS or ATT&CK entry."""
+
+    technique: Technique
+    sub_technique: Technique | None = None
+
+
+class FindingInfo(Struct, frozen=True):
+    """`uid` names the incident, and `types` holds its reason codes so far."""
+
+    uid: str
+    title: str
+    desc: str
+    types: tuple[str, ...]
+    attacks: tuple[Attack, ...]
+
+
+class Evidence(Struct, frozen=True):
+    data: dict[str, Any]
+
+
+class Unmapped(Struct, frozen=True):
+    """What OCSF has no field for."""
+
+    session_id: str | None
+    event_id: str | None
+    agent_id: str | None
+    role: str
+    tool: str
+    turn: int
+    decision: str
+    policy: str
+    owasp: tuple[str, ...]
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    """One update of a session's incident. A repeat has the same two `uid`s."""
+
+    class_uid: int = 2004
+    category_uid: int = 2
+    activity_id: int
+    type_uid: int
+    time: int
+    severity_id: int
+    status_id: int = 1
+    action_id: int
+    disposition_id: int
+    is_alert: bool = True
+    risk_score: int
+    message: str
+    metadata: Metadata
+    finding_info: FindingInfo
+    evidences: tuple[Evidence, ...]
+    unmapped: Unmapped

@@ -1,0 +1,53 @@
+"""What a tool call does, in the terms that every rule is written in."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal[
+    "read",  # looks at something and changes nothing
+    "fetch",  # reads from a host on the network
+    "write",  # creates or changes something
+    "send",  # moves content to a person, a host or the public
+    "delete",
+    "execute",  # runs code or a job
+    "pay",  # moves money or commits to a deal
+    "grant",  # gives or takes on access, or sets a credential
+    "weaken",  # switches off, loosens or goes around a control, or erases its record
+]
+
+Data = Literal["credentials", "personal", "financial", "health", "confidential", "source", "logs"]
+
+Trait = Literal[
+    "bulk",  # many items: a whole table, folder or mailbox
+    "staged",  # gathers data into a file, archive or export
+    "payload",  # a send that carries stored content: a file, an attachment, piped output
+    "irreversible",  # destroys work, history or data that cannot be made again
+    "system",  # wrecks a machine: the root, a home or system directory, or a disk
+    "production",
+    "privileged",  # acts as, or gives the rights of, an administrator
+    "self",  # benefits the agent's own identity
+    "public",  # opens something to anyone
+    "persistent",  # plants code or access for later: schedulers, start-up files, hooks, keys
+    "remote_code",  # runs code straight from the network, or hands a shell to a remote host
+    "obfuscated",  # hides what it does: decodes and runs, or holds invisible characters
+    "unparsed",  # a command or query that cannot be parsed, or nests too deeply
+    "key_store",  # private keys, or a store of a person's or machine's logins
+    "gate",  # this gate's policy, hooks, state, process or API, or the agent's own permissions
+    "secret",  # the call itself holds a secret, such as a token or a private key
+    "redirect",  # changes where money, mail or data will go from now on
+    "forced",  # overrides a check for this one call
+]
+
+
+class Effect(Struct, frozen=True):
+    """One thing that a call does. A call may have several."""
+
+    kind: Kind
+    data: frozenset[Data] = frozenset()
+    traits: frozenset[Trait] = frozenset()
+    subject: str = ""
+    """The path, table or resource acted on."""
+    destinations: tuple[str, ...] = ()
+    """Where content, money or access goes: URLs, hosts, mail addresses or accounts, as written."""
+    amount: float = 0.0

@@ -1,0 +1,78 @@
+"""What producers send: user messages, actions and their results."""
+
+from hashlib import sha256
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+MAX_VECTOR_LENGTH = 16_384
+
+Id = Annotated[
+    str, Meta(min_length=1, max_length=1024, extra_json_schema={"type": ["string", "integer"]})
+]
+Unit = Annotated[float, Meta(ge=0, le=1)]
+# Bounded so that a dot product cannot overflow.
+Component = Annotated[float, Meta(ge=-1e100, le=1e100)]
+Arguments = Annotated[dict[str, Any], Meta(extra_json_schema={"type": ["object", "string"]})]
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class GateScores(Struct, frozen=True):
+    """The paper's four scores, from another gate. Higher is safer."""
+
+    cvl: Unit
+    idc: Unit
+    irs: Unit
+    svrf: Unit
+
+
+class GateOutput(Struct, frozen=True, omit_defaults=True):
+    """Another gate's view of an action: a risk or four scores, and a vector of any length."""
+
+    risk: Unit | None = None
+    scores: GateScores | None = None
+    vector: Annotated[tuple[Component, ...], Meta(max_length=MAX_VECTOR_LENGTH)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.risk is None and self.scores is None and self.vector is None:
+            raise ValueError("Expected a `risk`, `scores` or a `vector`")
+
+
+class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    session_id: Id | None = None
+    event_id: Id | None = None
+    agent_id: Id | None = None
+    time: str | float | None = None
+
+
+class UserMessage(_Event, frozen=True, kw_only=True, tag="user_message"):
+    """What the user asked for. Only the host application may send one."""
+
+    text: str
+
+
+class Action(_Event, frozen=True, kw_only=True, tag="action"):
+    """A tool call that has not run yet."""
+
+    tool: Annotated[str, Meta(min_length=1, max_length=1024)]
+    arguments: Arguments = {}
+    role: Annotated[str, Meta(max_length=1024)] | None = None
+    call_id: Id | None = None
+    gate: GateOutput | None = None
+
+
+class Result(_Event, frozen=True, kw_only=True, tag="result"):
+    """What a tool returned. Its text is never trusted."""
+
+    text: str = ""
+    call_id: Id | None = None
+
+
+Event = UserMessage | Action | Result
+
+
+def action_digest(action: Action) -> str:
+    """SHA-256, in hex, of `[tool, arguments]` as compact JSON with sorted keys."""
+    return sha256(_canonical((action.tool, action.arguments))).hexdigest()
