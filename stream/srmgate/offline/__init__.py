@@ -1,0 +1,1 @@
+"""The gate on recorded sessions, with no broker: replay, evaluation and the demo."""
