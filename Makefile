@@ -1,0 +1,57 @@
+# Every target sets up what it needs in $(VENV). To choose the interpreter: make test PYTHON=...
+VENV ?= .venv
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
+UV ?= uv
+
+BIN := $(VENV)/bin
+LOCK := requirements.lock
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(LOCK)
+RUNTIME := $(VENV)/.runtime-installed
+DEV := $(VENV)/.dev-installed
+
+.PHONY: help demo demo-kafka test lint schemas lock
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+
+demo: $(RUNTIME) ## Show what session memory adds, with no broker
+	@$(BIN)/srmgate demo
+
+demo-kafka: $(DEV) ## Run the same demo through Kafka and a worker
+	@$(BIN)/python scripts/local_kafka.py -- sh -c 'exec $(BIN)/srmgate demo --brokers "$$SRMGATE_BROKERS"'
+
+test: $(DEV) ## Run the tests; those on Kafka need Docker, or Java 17 with Maven
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(DEV) ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: $(RUNTIME) ## Write schemas/ from the types
+	$(BIN)/python scripts/write_schemas.py
+
+lock: ## Pin what pyproject.toml asks for; needs uv (ARGS=--upgrade moves the pins)
+	$(UV) pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --quiet --output-file $(LOCK) $(ARGS)
+
+$(RUNTIME): pyproject.toml $(LOCK) | $(BIN)/pip
+	@echo "Installing srmgate into $(VENV) ..." >&2
+	@$(INSTALL) --editable .
+	@touch $@
+
+$(DEV): pyproject.toml $(LOCK) | $(BIN)/pip
+	@echo "Installing srmgate and its test tools into $(VENV) ..." >&2
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ $(RUNTIME)
+
+# Debian ships ensurepip apart from Python, and `venv` fails without it.
+$(BIN)/pip:
+	@for python in $(PYTHON); do \
+		if $$python -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; \
+		then exec $$python -m venv $(VENV); fi; \
+	done; \
+	echo "srmgate needs Python 3.11 or later, with its venv module (on Debian: python3-venv)." >&2; \
+	echo "Tried: $(PYTHON). Install one, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python" >&2; \
+	exit 1
