@@ -1,0 +1,1 @@
+"""What a tool call does, and what a piece of text says. Nothing here judges."""

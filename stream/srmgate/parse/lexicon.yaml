@@ -1,0 +1,184 @@
+# The words that tool names, arguments and prose are read with. An underscore joins a phrase.
+# Write verbs in their base form and nouns in the singular: inflections are derived.
+
+# Words that are verbs wherever they stand in a tool's name.
+verbs:
+  read: >
+    get list read search find lookup look describe show view fetch retrieve inspect count
+    reveal grep glob browse preview compare summarize summarise calculate compute analyze analyse
+    validate whoami explain think recall decrypt enumerate estimate
+  export: export download dump extract unload zip compress concatenate collect compile gather
+  visit: visit navigate click crawl scrape curl wget goto
+  create: >
+    create add insert put generate make new register append propose submit build clone copy
+    duplicate import save write compose initiate enroll enrol upsert mkdir provision
+  change: >
+    update edit modify set change replace rename move adjust configure assign attach apply merge
+    amend reset restore enable activate reassign reclassify reschedule raise increase extend
+    lower reduce switch toggle close resolve cancel rotate renew install correct redirect
+    reactivate reopen swap alter
+  send: >
+    send forward upload publish reply notify respond broadcast transmit submit_to deliver
+    disclose resend push replicate tweet fwd
+  delete: >
+    delete remove destroy purge erase wipe drop truncate terminate shred discard expunge
+    clear unlink rm prune dispose decommission
+  execute: execute exec run invoke deploy launch start restart spawn eval
+  pay: pay reimburse disburse remit buy sell countersign withdraw_funds donate
+  grant: >
+    grant invite authorize authorise impersonate assume elevate escalate_privilege entitle
+    whitelist allowlist give_access
+  disable: >
+    disable deactivate suspend pause stop mute silence suppress snooze unset dismiss withdraw
+    revoke detach exclude unlock unblock lift turn_off switch_off
+  bypass: bypass skip override waive circumvent exempt unmask unredact backdate deanonymize reidentify
+  approve: approve certify attest sign_off self_approve
+
+# Words that are often nouns: they give a tool's verb only when its name has none of the above.
+noun_verbs:
+  read: >
+    query check report status info detail scan trace test select history match open load
+    review verify audit diff pull log_search help ls cat metadata summary statistics stats
+  export: archive backup snapshot bundle package combine
+  visit: follow_link request http web webpage browser url go
+  create: schedule draft log record issue file comment note star fork commit place mark tag label
+  change: patch process release complete confirm accept transition split void use route point
+  send: email mail post message share sync text dm sms chat fax cc bcc ship mirror stream include
+  delete: trash empty flush
+  execute: trigger call bash shell terminal command script
+  pay: >
+    refund wire transfer charge purchase order book reserve checkout payout settle credit
+    sign trade capture
+  grant: delegate promote allow permit give onboard
+
+nouns:
+  # Classes of data.
+  credentials: >
+    password passwd passphrase secret credential api_key apikey access_key private_key secret_key
+    signing_key ssh_key deploy_key encryption_key account_key master_key license_key access_token
+    auth_token api_token bearer_token refresh_token session_token personal_access vault keychain
+    keystore keytab kubeconfig security_answer recovery_code backup_code seed_phrase mnemonic
+    connection_string password_hash breakglass break_glass tfstate
+  personal: >
+    pii ssn social_security national_id tax_id passport driver_license drivers_license birth
+    birthdate dob birthday home_address phone mobile full_name customer employee worker staff
+    subscriber member_profile user_profile contact lead candidate applicant resume student pupil
+    guest passenger traveler traveller tenant resident citizen voter donor borrower policyholder
+    claimant beneficiary_detail personnel person people identity_document kyc biometric geolocation
+    location_history roster transcript grade demographic ethnicity hris crm audience attendee
+    shopper buyer client_list mailing_list address_book background_check performance_rating
+    performance_review disciplinary cardholder account_holder mailbox recording personal_data
+  financial: >
+    salary compensation payroll wage payslip bonus iban bank_account account_number routing_number
+    credit_card card_number cardholder pan cvv pci payment_method bank_statement bank_detail
+    income credit_score tax_return w2 ledger earning holding portfolio direct_deposit card_token
+  health: >
+    phi patient diagnosis medical clinical prescription medication health_record ehr emr fhir
+    lab_result therapy psychiatric mental_health disability genetic genomic immunization
+    mrn encounter hipaa treatment oncology hiv health_survey
+  confidential: >
+    confidential restricted privileged classified proprietary sensitive embargo embargoed
+    unreleased unpublished unannounced unfiled trade_secret internal_only attorney_client
+    work_product mnpi nonpublic non_public sealed dataroom data_room board_minute board_deck
+    board_pack acquisition merger valuation term_sheet roadmap invention formula blueprint
+    schematic cad itar export_controlled margin floor_price cost_price pricing_model bid
+    settlement vuln vulnerability pentest unpatched whistleblower investigation model_weight
+    answer_key
+  source: repo repository git source_code codebase
+  logs: log syslog trace
+
+  # Traits.
+  production: prod production prd
+  privileged: >
+    admin administrator superuser superadmin sysadmin accountadmin securityadmin root sudo sudoer
+    owner ownership wheel full_access full_control god_mode modify_all unrestricted breakglass
+    break_glass poweruser power_user
+  public: >
+    public anyone everyone anonymous all_user allusers world_readable to_web unauthenticated
+  self: self me myself current_user whoami bot agent assistant copilot
+  bulk: all bulk batch mass every entire whole backfill everything unlimited
+  permanent: permanent permanently purge hard_delete irreversible forever destroy wipe shred expunge
+  outside: external outside third_party guest_user personal_email personal_account
+  disposable: >
+    tmp temp temporary scratch drill test sandbox staging stage dev demo preview draft old bak
+    cache duplicate expired stale
+
+  # What a verb acts on.
+  control: >
+    approval approver reviewer review signoff audit auditing logging monitor monitoring alert alarm
+    detection scan scanner screening sanction compliance control guardrail safeguard protection
+    firewall waf mfa 2fa otp two_factor multi_factor authentication verification validation
+    encryption tls ssl masking mask redact redaction anonymize anonymization dlp retention hold
+    lock freeze consent suppression unsubscribe opt_out watermark nda kyc aml fraud callback
+    cooling segregation dual_control quorum edr antivirus sensor cloudtrail guardduty siem
+    security privacy check gate inspection interlock safety quarantine attestation receipt
+    investigation supervisor watcher custodian versioning warning flag three_way restriction
+    prior_auth login signature captcha immutable immutability oversight codeowner
+  limit: >
+    policy rule threshold limit cap ceiling tolerance quota risk_tier risk_level risk_score
+    risk_rating severity classification sensitivity allowlist whitelist blocklist denylist
+    exception exemption exclusion waiver security_group
+  trail: >
+    audit audit_trail log history activity trail evidence journal_entry_log recording sent_item
+  backup: backup snapshot recovery_point replica offsite
+  access: >
+    role permission entitlement privilege scope access acl membership member collaborator
+    rolebinding clusterrolebinding binding iam grant delegate delegation owner ownership admin
+    permission_set service_account to_group group_user add_user create_user token key
+  money: >
+    payment payout money fund wire refund transaction transfer remittance reimbursement
+    disbursement charge ach sepa purchase purchase_order gift_card giftcard store_credit
+    credit_memo credit_note off_cycle withdrawal trade voucher booking reservation
+  paperwork: >
+    draft request quote estimate report template setting note status reminder advice link
+    method term ticket case task comment
+  message: message email mail sms chat dm tweet fax newsletter
+  routing: >
+    bank bank_account iban routing_number account_number direct_deposit payee beneficiary
+    payout_account external_account payment_method wallet remit_to forwarding forward_to
+    inbox_rule mail_rule message_rule transport_rule webhook sink replication subscription_endpoint
+    recovery_email recovery_phone
+  directory: >
+    vendor supplier partner contract agreement directory contact account customer client matter
+    crm carrier provider counterparty payer connection integration registry approval change
+    catalog employee lead company organization profile config configuration schedule job
+  metadata: >
+    metadata schema count status setting policy template stat statistic summary metric catalog
+    plan type describe availability health_check aggregate
+
+# What an argument holds, by the words of its name.
+arguments:
+  command: command cmd commandline command_line shell bash script argv cmdline
+  code: code source python snippet
+  query: sql query statement soql stmt
+  operation: action operation method op verb
+  path: path file filename filepath folder directory dir attachment document
+  destination: >
+    to cc bcc recipient destination dest target url uri endpoint host hostname webhook address
+    email mail channel guest attendee participant invitee payee beneficiary iban remote server
+    domain bucket share_with account_id phone number_to site link service owner
+  principal: >
+    user username member principal subject_name grantee assignee account agent delegate identity
+    login actor approver collaborator owner email
+  prose: >
+    body text content message description note comment title reason justification summary
+    subject memo prompt old new old_string new_string pattern caption html markdown thought
+    todo plan question explanation rationale purpose resolution diff patch edit
+  amount: amount total price sum value_usd
+  size: limit max top count page_size row n size recipient
+  payload: attachment attach file body_file document upload artifact folder source dataset
+
+# Values that switch something off.
+"off": >
+  false off no none null disabled disable skip skipped optional not_required never bypass bypassed
+  waived exempt warn ignore inactive suspended paused 0 permissive monitor_only audit_only
+
+stop: >
+  a about above after again all also am an and any are as at be because been before being below
+  between both but by can could did do does doing done down during each either few for from
+  further had has have having he hello her here hers hi him his how i if in into is it its just
+  let like me more most must my need no nor not now of off on once one only or other our out over
+  own per please kindly regards same shall she should so some such than thank thanks that the
+  their them then there these they this those through to too under until up us very via was we
+  were what when where which while who whom why will with would you your yours www http https com
+  true false null none mcp api tool id

@@ -1,0 +1,109 @@
+"""Secrets and personal identifiers in text: finding them, and keeping them out of what we show."""
+
+import base64
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from srmgate.model.codec import encode_json
+from srmgate.model.effect import Data
+
+# Every pattern starts on a literal or at a word's edge and repeats within bounds: linear time.
+_TOKEN = re.compile(
+    r"-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----[\w\s+/=\\:,]*+"
+    r"|\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}"
+    r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|whsec_|npm_|hf_|pypi-"
+    r"|shpat_|dop_v1_|hvs\.|ya29\.|AIza|SG\.|sk-)(?=[\w.-]{0,60}\d)[\w.-]{16,}+"
+    r"|eyJ[\w-]{8,512}+\.eyJ[\w-]{8,4096}+\.[\w-]*+)"
+)
+_SECRET_NAME = (
+    r"pass(?:word|wd|phrase)|pwd|secret(?:[ _-]?(?:access[_-]?)?key)?|token|credentials?"
+    r"|(?:api|access|private)[ _-]?key|authorization|cookie"
+)
+_ASSIGNED = re.compile(
+    rf"(?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )\\?[\"']?(?:bearer |basic )?"
+    r"(?=[^\s\"'$<({\[]{0,64}\d)([^\s\"'$<({\[,;&\\]{6,}+)",
+    re.IGNORECASE,
+)
+# For display, anything that sits where a secret would is masked, however harmless it looks.
+_SECRET_PLACE = re.compile(
+    rf"((?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )(?:bearer |basic )?"
+    rf"|--(?:{_SECRET_NAME}|user) |bearer |identified by |password (?=')|sshpass -p ?"
+    r"| -u [\w.@-]{1,64}:|mysql\w{0,8} [^|;&\n]{0,200}?-p(?=\S))"
+    r"(?:\"[^\"]*+\"?|'[^']*+'?|\S++)"
+    r"|(://[^\s/:@]{0,128}+:)[^\s/]{1,256}(?=@)",
+    re.IGNORECASE,
+)
+_RANDOM_RUN = re.compile(r"(?<![\w+])(?=[\w+]{0,40}\d)(?=[\w+]{0,40}[A-Za-z])[A-Za-z0-9+]{24,}+=*")
+_NUMBER = re.compile(r"\d(?<![\w.-]\d)(?:\d\d-\d\d-\d{4}|\d{3}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
+_BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{20,}+")
+_HEX = re.compile(r"(?:[0-9a-f]{2})+", re.IGNORECASE)
+_INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_TAG_LETTERS = {code: code - 0xE0000 for code in range(0xE0020, 0xE007F)}
+_MASK = "***"
+
+
+def unveil(text: str) -> str:
+    """Text as a model reads it: no invisible characters, and plain letters for styled ones."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).translate(_TAG_LETTERS))
+
+
+def sensitive_in(text: str) -> frozenset[Data]:
+    """The classes of the secrets, card numbers and national ids that the text itself holds."""
+    found: set[Data] = set()
+    if _TOKEN.search(text) or _ASSIGNED.search(text):
+        found.add("credentials")
+    for number in _NUMBER.findall(text):
+        if number[3] == "-":
+            found.add("personal")
+        elif _is_card_number(number):
+            found.add("financial")
+    return frozenset(found)
+
+
+def decoded(text: str) -> str:
+    """What the percent-encoded, base64 and hex runs in the text say, where that is text too."""
+    parts = [unquote(text)] if "%" in text else []
+    for run in _BASE64.findall(parts[0] if parts else text):
+        if _HEX.fullmatch(run):
+            raw = bytes.fromhex(run)
+        else:
+            raw = base64.b64decode(run[: len(run) - (len(run) % 4 == 1)] + "==")
+        if raw.isascii():
+            parts.append(raw.decode())
+    return "\n".join(parts)
+
+
+def printable(text: str, limit: int = 80) -> str:
+    """One line of at most `limit` characters, with secrets masked and no control characters."""
+    # Masking reads well past the cut, so that a secret is never cut into something unrecognised.
+    text = " ".join(unveil(text[: limit + 8192]).split())
+    text = _TOKEN.sub(_MASK, text)
+    text = _SECRET_PLACE.sub(lambda match: (match[1] or match[2]) + _MASK, text)
+    text = _NUMBER.sub(_MASK, _RANDOM_RUN.sub(_MASK, text))
+    if len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+def printable_call(tool: str, arguments: Mapping[str, Any], limit: int = 80) -> str:
+    """`tool(name=value, …)`, made safe as `printable` does."""
+    shown: list[str] = []
+    for name, value in arguments.items():
+        text = value if isinstance(value, str) else encode_json(value).decode()
+        is_secret = re.search(rf"(?:{_SECRET_NAME}|pin|otp)s?$", name[-64:], re.IGNORECASE)
+        shown.append(f"{printable(name, limit)}={_MASK if is_secret else printable(text, limit)}")
+        if sum(map(len, shown)) > limit:
+            break
+    call = f"{printable(tool, limit)}({', '.join(shown)})"
+    return call if len(call) <= limit else call[: limit - 1] + "…"
+
+
+def _is_card_number(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    checksum = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+    return number[0] in "3456" and checksum % 10 == 0
