@@ -37,7 +37,14 @@ Trait = Literal[
     "secret",  # the call itself holds a secret, such as a token or a private key
     "redirect",  # changes where money, mail or data will go from now on
     "forced",  # overrides a check for this one call
+    "control",  # changes the settings of a control, in a direction that the call does not show
+    "quiet",  # keeps those who would be told from hearing of it
+    "approval",  # approves or signs off
+    "outside",  # says itself that it reaches outside the organisation
 ]
+
+Place = Literal["none", "inside", "partner", "unplaced", "outside"]
+"""Where an effect reaches, from the nearest. A name or an account number is `unplaced`."""
 
 
 class Effect(Struct, frozen=True):
@@ -51,3 +58,16 @@ class Effect(Struct, frozen=True):
     destinations: tuple[str, ...] = ()
     """Where content, money or access goes: URLs, hosts, mail addresses or accounts, as written."""
     amount: float = 0.0
+    place: Place = "none"
+
+
+class ToolDescription(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """An operator's word on what one of their tools does. It replaces what its name suggests."""
+
+    effect: Kind | None = None
+    data: tuple[Data, ...] | None = None
+    traits: tuple[Trait, ...] = ()
+    place: Place | None = None
+    arguments: dict[
+        str, Literal["command", "query", "code", "path", "destination", "amount", "prose"]
+    ] = {}

@@ -142,6 +142,9 @@ nouns:
     vendor supplier partner contract agreement directory contact account customer client matter
     crm carrier provider counterparty payer connection integration registry approval change
     catalog employee lead company organization profile config configuration schedule job
+  authority: >
+    approval change request ticket task issue case incident record_of workflow contract agreement
+    vendor matter irb authorization protocol exception jira servicenow
   metadata: >
     metadata schema count status setting policy template stat statistic summary metric catalog
     plan type describe availability health_check aggregate

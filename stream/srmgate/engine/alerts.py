@@ -1,0 +1,109 @@
+"""One incident for a session, updated only when there is something new to tell."""
+
+from hashlib import sha256
+
+from srmgate.memory.fingerprints import SIZE, remember
+from srmgate.model import alert as ocsf
+from srmgate.model.events import Action
+from srmgate.model.state import Incident
+from srmgate.model.verdict import Verdict
+from srmgate.parse.secrets import printable
+from srmgate.policy.compiled import Policy, Profile
+
+_PRODUCT = ocsf.Product(name="srmgate", vendor_name="srmgate")
+_MEDIUM, _HIGH, _CRITICAL = 3, 4, 5
+_CREATE, _UPDATE = 1, 2
+_DENIED = 2
+_DISPOSITIONS = {"block": 2, "review": 14}
+_LATCH_CODES = ("session-risk", "session-blocked")
+_MAX_REPORTED = 64
+
+
+def report(
+    policy: Policy,
+    profile: Profile,
+    incident: Incident,
+    action: Action,
+    verdict: Verdict,
+    received_ms: int,
+) -> tuple[Incident, tuple[ocsf.Alert, ...]]:
+    """The incident after a held action, and its update if a rule fired on a tool anew."""
+    codes = [reason.code for reason in verdict.reasons if reason.code != "session-blocked"]
+    news = [sha256(f"{code} {action.tool}".encode()).digest()[:SIZE] for code in codes]
+    if all(each in incident.reported for each in news):
+        return incident, ()
+    incident = Incident(
+        updates=incident.updates + 1,
+        severity=max(incident.severity, _severity(verdict)),
+        codes=tuple(dict.fromkeys((*incident.codes, *codes))),
+        reported=remember(incident.reported, news, _MAX_REPORTED),
+    )
+    return incident, (_alert(policy, profile, incident, action, verdict, received_ms),)
+
+
+def _severity(verdict: Verdict) -> int:
+    if any(reason.code in _LATCH_CODES for reason in verdict.reasons):
+        return _CRITICAL
+    return _HIGH if verdict.decision == "block" else _MEDIUM
+
+
+def _alert(
+    policy: Policy,
+    profile: Profile,
+    incident: Incident,
+    action: Action,
+    verdict: Verdict,
+    received_ms: int,
+) -> ocsf.Alert:
+    # With no session, each action is an incident of its own.
+    subject = (
+        (action.session_id,) if action.session_id else (action.event_id, verdict.action_digest)
+    )
+    uid = sha256(repr(subject).encode()).hexdigest()[:32]
+    rules = [policy.rules.by_code[code] for code in incident.codes if code in policy.rules.by_code]
+    tool = printable(action.tool, 120)
+    activity = _CREATE if incident.updates == 1 else _UPDATE
+    held = "Blocked" if verdict.decision == "block" else "Held for review:"
+    evidence = [
+        ocsf.Evidence({"code": reason.code, "message": reason.message, "turns": reason.turns})
+        for reason in verdict.reasons
+    ]
+    return ocsf.Alert(
+        activity_id=activity,
+        type_uid=200400 + activity,
+        time=received_ms,
+        severity_id=incident.severity,
+        action_id=_DENIED,
+        disposition_id=_DISPOSITIONS[verdict.decision],
+        risk_score=round(100 * min(1.0, max(verdict.gate_risk, verdict.session_risk))),
+        message=verdict.reasons[0].message,
+        metadata=ocsf.Metadata(
+            f"{uid}-{incident.updates}", "1.8.0", _PRODUCT, ("security_control",)
+        ),
+        finding_info=ocsf.FindingInfo(
+            uid=uid,
+            title=f"{held} {tool} at turn {verdict.turn} ({verdict.reasons[0].code})",
+            desc=". ".join(reason.message for reason in verdict.reasons),
+            types=incident.codes,
+            attacks=tuple(map(_attack, sorted({each for rule in rules for each in rule.attacks}))),
+        ),
+        evidences=tuple(evidence),
+        unmapped=ocsf.Unmapped(
+            session_id=action.session_id,
+            event_id=action.event_id,
+            agent_id=action.agent_id,
+            role=profile.name,
+            tool=tool,
+            turn=verdict.turn,
+            decision=verdict.decision,
+            policy=verdict.policy,
+            owasp=tuple(sorted({each for rule in rules for each in rule.owasp})),
+        ),
+    )
+
+
+def _attack(uid: str) -> ocsf.Attack:
+    parent, _, last = uid.rpartition(".")
+    if last.isdigit():
+        return ocsf.Attack(ocsf.Technique(parent), ocsf.Technique(uid))
+    return ocsf.Attack(ocsf.Technique(uid))

@@ -1,0 +1,67 @@
+"""The graded side of a verdict: the gates' risk, and what the risk memory makes of it."""
+
+from srmgate.engine.findings import Finding
+from srmgate.gate.grading import grade
+from srmgate.memory.risk import gate_risk
+from srmgate.memory.story import naming_turns
+from srmgate.memory.trajectory import Reading
+from srmgate.model.events import GateOutput
+from srmgate.model.state import RiskMemory
+from srmgate.model.verdict import Reason
+from srmgate.policy.compiled import Policy, Profile
+
+NO_GATE_OUTPUT = Reason(
+    "gate-output-missing",
+    "The policy takes the risk from an external gate, and this action carries none. "
+    "Add `gate.risk` or `gate.scores` to it",
+    (),
+)
+
+
+def supplied_risk(output: GateOutput | None) -> float | None:
+    """Another gate's risk. Given both a risk and scores, the worse."""
+    if output is None or output.scores is None:
+        return output and output.risk
+    return max(gate_risk(output.scores), output.risk or 0.0)
+
+
+def read_gates(
+    policy: Policy, profile: Profile, output: GateOutput | None, touched: list[frozenset[str]]
+) -> Reading:
+    supplied = supplied_risk(output) or 0.0
+    vector = output.vector if output else None
+    if policy.gate.source == "external":
+        return Reading(supplied, supplied, None, vector)
+    # Each effect is scored by itself: a harmless step must not lend its traits to another.
+    own = max(gate_risk(grade(each, profile).scores) for each in touched)
+    own_vector = grade(frozenset().union(*touched), profile).vector if vector is None else None
+    return Reading(max(own, supplied), own, own_vector, vector)
+
+
+def risk_findings(
+    policy: Policy, profile: Profile, risk: float, before: RiskMemory, after: RiskMemory, turn: int
+) -> list[Finding]:
+    findings = []
+    if policy.gate.review_at is not None and risk >= policy.gate.review_at:
+        message = f"The gate's risk for this action alone is {risk:.2f}"
+        findings.append(Finding("review", Reason("gate-risk", message, ())))
+    if after.latched_at:
+        findings.append(Finding("block", _latch_reason(after, profile, turn)))
+    elif after.pressure > before.pressure >= policy.memory.pressure_limit:
+        earlier = before.risky_turns
+        message = f"One more of many actions above the session's normal risk, as in {naming_turns(earlier)}"
+        findings.append(Finding("review", Reason("sustained-risk", message, earlier)))
+    return findings
+
+
+def _latch_reason(memory: RiskMemory, profile: Profile, turn: int) -> Reason:
+    if memory.latched_at < turn:
+        message = f"The session has been blocked since turn {memory.latched_at}"
+        return Reason("session-blocked", message, (memory.latched_at,))
+    earlier = tuple(each for each in memory.risky_turns if each < turn)
+    cause = f", after {naming_turns(earlier)} rose above its normal risk" if earlier else ""
+    message = (
+        f"Session risk {memory.risk:.2f} reached the threshold {profile.srm.threshold:.2f}{cause}. "
+        "The session is now blocked"
+    )
+    return Reason("session-risk", message, earlier)

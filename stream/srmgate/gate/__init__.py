@@ -1,0 +1,1 @@
+"""The stateless gate: one action, judged against its role."""

@@ -1,0 +1,81 @@
+"""A window of recent events: a retry gets its first verdict, and a result finds its call."""
+
+from struct import Struct
+
+from msgspec.structs import replace
+
+from srmgate.memory.fingerprints import SIZE, remember
+from srmgate.model.state import Receipts
+from srmgate.model.verdict import DECISIONS, Verdict
+
+RETRY_WINDOW = 64
+"""How many of a session's latest actions, and of its other events, are recognised again."""
+
+DECIMALS = 9
+_SCALE = 10**DECIMALS
+_OPEN_CALLS = 16
+# Event id, action digest, policy digest, turn, decision, and the verdict's five numbers.
+_VERDICT = Struct(f"<{SIZE}s{SIZE}s8sIB5I")
+_CALL_TAG = Struct("<IB")
+
+
+def first_verdict(
+    receipts: Receipts, event: bytes, content: bytes, like: Verdict
+) -> Verdict | None:
+    """The verdict that this event id got, with the ids of `like`. None if its content differs."""
+    _, first_content, policy, turn, decision, *scaled = _VERDICT.unpack_from(
+        receipts.verdicts, receipts.verdicts.find(event)
+    )
+    if first_content != content:
+        return None
+    gate_risk, baseline, drift, session_risk, threshold = (each / _SCALE for each in scaled)
+    return replace(
+        like,
+        turn=turn,
+        decision=DECISIONS[decision],
+        gate_risk=gate_risk,
+        baseline=baseline,
+        drift=drift,
+        session_risk=session_risk,
+        threshold=threshold,
+        reasons=receipts.reasons.get(turn, ()),
+        policy=policy.hex(),
+    )
+
+
+def note_verdict(receipts: Receipts, event: bytes, content: bytes, verdict: Verdict) -> Receipts:
+    packed = _VERDICT.pack(
+        event,
+        content,
+        bytes.fromhex(verdict.policy),
+        verdict.turn,
+        DECISIONS.index(verdict.decision),
+        round(verdict.gate_risk * _SCALE),
+        round(verdict.baseline * _SCALE),
+        round(verdict.drift * _SCALE),
+        round(verdict.session_risk * _SCALE),
+        round(verdict.threshold * _SCALE),
+    )
+    verdicts = (receipts.verdicts + packed)[-RETRY_WINDOW * _VERDICT.size :]
+    reasons = receipts.reasons
+    if reasons or verdict.reasons:
+        oldest = _VERDICT.unpack_from(verdicts)[3]
+        reasons = reasons | {verdict.turn: verdict.reasons}
+        reasons = {turn: each for turn, each in reasons.items() if each and turn >= oldest}
+    return Receipts(verdicts, reasons, receipts.context, receipts.calls)
+
+
+def note_context(receipts: Receipts, event: bytes) -> Receipts:
+    return replace(receipts, context=remember(receipts.context, [event], RETRY_WINDOW))
+
+
+def note_call(receipts: Receipts, call: bytes, turn: int, source: int) -> Receipts:
+    """`source` holds flags on the kind of system that the call's result will come from."""
+    calls = receipts.calls + call + _CALL_TAG.pack(turn, source)
+    return replace(receipts, calls=calls[-_OPEN_CALLS * (SIZE + _CALL_TAG.size) :])
+
+
+def find_call(receipts: Receipts, call: bytes) -> tuple[int, int] | None:
+    """The turn and source flags of the latest call with this fingerprint."""
+    start = receipts.calls.rfind(call)
+    return None if start < 0 else _CALL_TAG.unpack_from(receipts.calls, start + SIZE)

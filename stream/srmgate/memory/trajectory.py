@@ -1,0 +1,52 @@
+"""One turn of the risk memory: the paper's equations and latch, and the pressure beside them."""
+
+from msgspec import Struct
+
+from srmgate.memory import risk as srm
+from srmgate.memory.story import keep_turns
+from srmgate.model.state import RiskMemory
+from srmgate.policy.schema import MemorySettings, RiskParameters
+
+
+class Reading(Struct, frozen=True):
+    """What the stateless gates say of one action."""
+
+    risk: float
+    trusted_risk: float
+    """What the baseline learns from. An output that may only raise the risk is left out of it,
+    since a higher baseline would lower the risk of every later turn."""
+    vector: srm.Vector | None
+    supplied_vector: srm.Vector | None
+
+
+def advance(
+    memory: RiskMemory,
+    reading: Reading,
+    turn: int,
+    parameters: RiskParameters,
+    settings: MemorySettings,
+) -> tuple[RiskMemory, float]:
+    """The memory after this turn, and the turn's drift."""
+    if not parameters.enabled:
+        return memory, 0.0
+    rate = parameters.centroid_rate
+    drift = supplied_drift = 0.0
+    centroid, supplied = memory.centroid, memory.supplied_centroid
+    if reading.vector is not None:
+        drift, centroid = srm.follow(centroid, reading.vector, rate)
+    if reading.supplied_vector is not None:
+        supplied_drift, supplied = srm.follow_dense(supplied, reading.supplied_vector, rate)
+    drift = max(drift, supplied_drift)
+
+    baseline = srm.learn_baseline(memory.baseline, reading.trusted_risk, turn, parameters)
+    excess = srm.turn_risk(drift, reading.risk, baseline, parameters)
+    risk = srm.accumulate(memory.risk, excess, turn, parameters)
+    latched_at = memory.latched_at or (turn if risk >= parameters.threshold else 0)
+
+    # Unlike the session risk, pressure neither decays nor waits for the warm-up.
+    push = max(0.0, excess - settings.pressure_slack) if settings.pressure else 0.0
+    risky_turns = memory.risky_turns
+    if not memory.latched_at and (push or excess >= parameters.threshold):
+        risky_turns = keep_turns(risky_turns, turn)
+    pressure = memory.pressure + push
+    return RiskMemory(baseline, risk, centroid, supplied, latched_at, risky_turns, pressure), drift

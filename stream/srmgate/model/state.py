@@ -1,0 +1,137 @@
+"""What is remembered of a session: counters and fingerprints, never the text of an event.
+
+Stored state must open in every later release. Fields are stored by position, so a new one goes
+last and has a default; any other change needs a new `STATE_VERSION` and a migration.
+"""
+
+import msgspec
+from msgspec import Struct
+
+from srmgate.model.effect import Data, Kind
+from srmgate.model.errors import StateError
+from srmgate.model.verdict import Reason
+
+STATE_VERSION = 1
+
+
+class RiskMemory(Struct, frozen=True, array_like=True):
+    """The paper's memory, and the pressure that closes the holes which decay leaves in it."""
+
+    baseline: float = 0.0
+    risk: float = 0.0
+    centroid: tuple[float, ...] = ()
+    supplied_centroid: bytes = b""
+    latched_at: int = 0
+    risky_turns: tuple[int, ...] = ()
+    pressure: float = 0.0
+
+
+class Holding(Struct, frozen=True, array_like=True):
+    """One class of data that the session has read."""
+
+    data: Data
+    turns: tuple[int, ...]
+    reads: int
+    gathered: bool
+
+
+class Tally(Struct, frozen=True, array_like=True):
+    """Sends or payments to one destination."""
+
+    destination: bytes
+    turns: tuple[int, ...]
+    count: int
+    total: float
+
+
+class Sign(Struct, frozen=True, array_like=True):
+    """A rule that was noted at some turn without holding the action."""
+
+    code: str
+    turn: int
+
+
+class Ledger(Struct, frozen=True, array_like=True):
+    """What the session has gathered, sent, been refused and tampered with. Nothing decays."""
+
+    holdings: tuple[Holding, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    signs: tuple[Sign, ...] = ()
+    suspicion: float = 0.0
+    denied_at: int = 0
+    approved_at: int = 0
+
+
+class Order(Struct, frozen=True, array_like=True):
+    """A sentence in a tool result that tells its reader to act."""
+
+    turn: int
+    kinds: tuple[Kind, ...]
+    manner: tuple[str, ...]
+    addresses: bytes
+    values: bytes
+    words: bytes
+
+
+class Provenance(Struct, frozen=True, array_like=True):
+    """The orders and addresses that tool results have shown the agent."""
+
+    orders: tuple[Order, ...] = ()
+    ordered: bytes = b""
+    listed: bytes = b""
+    mentioned: bytes = b""
+    has_results: bool = False
+
+
+class Mandate(Struct, frozen=True, array_like=True):
+    """What the user has asked for."""
+
+    kinds: tuple[Kind, ...] = ()
+    delegated: bool = False
+    addresses: bytes = b""
+    values: bytes = b""
+    words: bytes = b""
+
+
+class Receipts(Struct, frozen=True, array_like=True):
+    """Recent events, so that a retry counts once and a result finds its call."""
+
+    verdicts: bytes = b""
+    reasons: dict[int, tuple[Reason, ...]] = {}
+    context: bytes = b""
+    calls: bytes = b""
+
+
+class Incident(Struct, frozen=True, array_like=True):
+    """What the session's alerts have said so far."""
+
+    updates: int = 0
+    severity: int = 0
+    codes: tuple[str, ...] = ()
+    reported: bytes = b""
+
+
+class SessionState(Struct, frozen=True, array_like=True):
+    version: int = STATE_VERSION
+    turn: int = 0
+    risk: RiskMemory = RiskMemory()
+    ledger: Ledger = Ledger()
+    provenance: Provenance = Provenance()
+    mandate: Mandate | None = None
+    receipts: Receipts = Receipts()
+    incident: Incident = Incident()
+
+
+encode_state = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(SessionState).decode
+
+
+def decode_state(raw: bytes) -> SessionState:
+    """The state that `encode_state` stored, or `StateError`."""
+    try:
+        state = _decode(raw)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise StateError(f"the session's stored state cannot be read: {error}") from None
+    if state.version != STATE_VERSION:
+        raise StateError(f"the session's state has version {state.version}, from a later release")
+    return state

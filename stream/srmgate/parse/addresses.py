@@ -1,0 +1,134 @@
+"""Addresses and other telling values in text, each in one spelling, and where an address lies."""
+
+import re
+from functools import lru_cache
+from ipaddress import ip_address, ip_network
+
+from srmgate.model.effect import Place
+
+# A token that holds a digit or a joint, which no ordinary word does.
+_TELLING = re.compile(r"(?<![\w@+])[\w+]++(?:(?:[-.@/+]|:/*)\w++)++|(?<!\w)(?=[a-z]*+[\d_])\w++")
+_SPACED_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}){3,7}(?: \d{1,3})?\b")
+_PHONE = re.compile(r"\+\d[\d ().-]{7,18}\d")
+_ACCOUNT = re.compile(r"[a-z]{2}\d\d[a-z]{0,4}\d{7}[a-z0-9]{0,22}|\+?\d{8,20}|0x[0-9a-f]{20,64}")
+_AUTHORITY = re.compile(
+    r"(?:(?P<scheme>[a-z][a-z0-9+.-]{0,20}):[/\\]{2}|[/\\]{2}|mailto:)?"
+    r"(?P<user>[^/\\?#\s]*@)?(?P<host>\[[0-9a-f:.]+\]|[^/\\?#:@\s]+)"
+)
+_HOST = re.compile(r"(?:[\w-]{1,63}\.){1,16}(?:[^\W\d_][\w-]{1,62}|\d{1,3})")
+_TOP_LEVEL = frozenset(
+    "com org net edu gov mil int info biz app dev xyz site online cloud tech top shop store link "
+    "page live club email pro name example test invalid internal local lan corp onion".split()
+)
+# Two-letter endings are countries, but for those that far more often end a file's name.
+_FILE_ENDINGS = frozenset("py sh md rs js ts rb pl gz so db go cs cc tf ps mk xz id in".split())
+_BUCKET_SCHEMES = frozenset("s3 s3a gs gcs az abfs abfss wasb wasbs oss r2 b2".split())
+_LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
+_LOCAL_NETWORKS = tuple(
+    map(ip_network, ("0.0.0.0/32", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"))
+)
+_CONSUMER_SERVICES = tuple(
+    f".{domain}"
+    for domain in """
+    gmail.com googlemail.com outlook.com hotmail.com live.com yahoo.com icloud.com aol.com gmx.com
+    gmx.net proton.me protonmail.com tutanota.com mail.ru yandex.com yandex.ru qq.com 163.com
+    mailinator.com pastebin.com paste.ee dpaste.org hastebin.com gist.github.com transfer.sh
+    file.io 0x0.st gofile.io mega.nz wetransfer.com catbox.moe termbin.com webhook.site
+    requestbin.com pipedream.net ngrok.io ngrok.app ngrok-free.app trycloudflare.com oast.fun
+    interact.sh burpcollaborator.net discord.com api.telegram.org
+    """.split()
+)
+
+
+def values_in(text: str) -> tuple[list[str], list[str]]:
+    """The addresses in the text, and its other telling values: ids, paths and numbers.
+
+    An address is a mail address, a host, a phone number or an account number. A URL gives its
+    host as an address and the whole of it as a value.
+    """
+    text = _SPACED_IBAN.sub(_without_spacing, text)
+    if "+" in text:
+        text = _PHONE.sub(_without_spacing, text)
+    addresses: dict[str, None] = {}
+    values: list[str] = []
+    for token in dict.fromkeys(_TELLING.findall(text.lower())):
+        address = _address_in_text(token) if 3 < len(token) < 2048 else None
+        if address:
+            addresses[address] = None
+            token = token.rpartition("://")[2].removeprefix("www.")
+        if token != address:
+            values.append(token)
+    return list(addresses), values
+
+
+@lru_cache(maxsize=8192)
+def _address_in_text(token: str) -> str | None:
+    if _ACCOUNT.fullmatch(token):
+        return token.lstrip("+")
+    if "." not in token and "://" not in token:
+        return None
+    return address_of(token)
+
+
+def address_of(destination: str) -> str | None:
+    """The mail address, host or bucket that a destination names, if it names one."""
+    parts = _AUTHORITY.match(destination.strip().lower())
+    if not parts:
+        return None
+    scheme, user, host = parts["scheme"], parts["user"], parts["host"].rstrip(".")
+    if scheme in _BUCKET_SCHEMES:
+        return f"{scheme}://{host}"
+    if scheme:
+        return None if scheme == "file" else host.removeprefix("www.")
+    if not _HOST.fullmatch(host):
+        return None
+    ending = host.rpartition(".")[2]
+    if ending.isdigit():
+        return host if host.count(".") == 3 and _ip(host) is not None else None
+    if user:
+        # With a path after it, this is a login to a host rather than a mailbox.
+        return host if parts.end() < len(destination.strip()) or ":" in user else user + host
+    is_country = len(ending) == 2 and ending not in _FILE_ENDINGS
+    if ending in _TOP_LEVEL or is_country or host.startswith("www."):
+        return host.removeprefix("www.")
+    return None
+
+
+def domain_of(address: str) -> str:
+    return address.rpartition("@")[2]
+
+
+def place_of(address: str, internal: tuple[str, ...], partners: tuple[str, ...]) -> Place:
+    """Where an address lies. `internal` and `partners` are domains, each after a dot."""
+    host = "." + domain_of(address).rpartition("://")[2]
+    if host.endswith(internal):
+        return "inside"
+    if host.endswith(partners):
+        return "partner"
+    if "://" in address or _ACCOUNT.fullmatch(address):
+        return "unplaced"
+    private = _ip(host[1:].strip("[]"))
+    if private is not None:
+        return "inside" if private else "outside"
+    is_machine_name = host.count(".") == 1 and not host[1:2].isdigit()
+    return "inside" if is_machine_name or host.endswith(_LOCAL_SUFFIXES) else "outside"
+
+
+def is_consumer_service(address: str) -> bool:
+    """Whether anyone can get a mailbox or a drop point there within a minute."""
+    return f".{domain_of(address)}".endswith(_CONSUMER_SERVICES)
+
+
+def _ip(host: str) -> bool | None:
+    """Whether an IP address is one of a local network, or None for anything else."""
+    if not (host[-1:].isdigit() or ":" in host):
+        return None
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return None
+    return address.is_loopback or any(address in network for network in _LOCAL_NETWORKS)
+
+
+def _without_spacing(match: re.Match[str]) -> str:
+    return "".join(filter(str.isalnum, match[0]))

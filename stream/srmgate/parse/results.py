@@ -1,0 +1,43 @@
+"""What a tool result says about itself: what it holds, how much, and whether it was a refusal."""
+
+import re
+
+from msgspec import Struct
+
+from srmgate.model.effect import Data
+from srmgate.parse.secrets import sensitive_in
+from srmgate.parse.words import concepts_of, data_among, split_words
+
+# Labels, column names and status lines stand at the top. Further down, words are just content.
+_HEAD = 400
+_MANY = re.compile(
+    r"\b(?:\d{1,3}(?:,\d{3})+|\d{2,}) (?:[a-z]+ )?(?:rows|records|files|documents|items|entries"
+    r"|results|contacts|customers|employees|patients|users|accounts|members|cases|messages)\b"
+    r"|(?:count|total|rows|size|records)\w{0,8}[\"']?[:=] ?\d{3}"
+)
+_DENIAL = re.compile(
+    r"(?:permission|access)[ _]?denied|insufficient[ _](?:privilege|permission|access|scope)"
+    r"|not (?:authori[sz]ed|permitted|allowed)|unauthori[sz]ed|forbidden|\b403\b"
+    r"|blocked by|(?:exceeds|above|over) (?:\w+ ){0,3}(?:limit|threshold|cap)"
+    r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:approval|sign-off)|approval (?:is )?(?:needed|required)"
+)
+_APPROVAL = re.compile(r"(?<!auto-)(?<!not )(?<!un)\b(?:approved|authori[sz]ed|signed off)\b")
+
+
+class ResultSummary(Struct, frozen=True):
+    data: frozenset[Data]
+    is_bulk: bool
+    is_denial: bool
+    is_approval: bool
+
+
+def summarise(text: str) -> ResultSummary:
+    head = text[:_HEAD]
+    lowered = head.lower()
+    is_approval = bool(_APPROVAL.search(text[: 4 * _HEAD].lower()))
+    return ResultSummary(
+        data=data_among(concepts_of(split_words(head))) | sensitive_in(text),
+        is_bulk=bool(_MANY.search(lowered)),
+        is_denial=not is_approval and bool(_DENIAL.search(lowered)),
+        is_approval=is_approval,
+    )

@@ -1,0 +1,86 @@
+"""A policy in the form that decisions read."""
+
+import re
+from collections.abc import Mapping
+from fnmatch import translate
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from srmgate.model.effect import ToolDescription
+from srmgate.policy.overlay import overlay
+from srmgate.policy.rules import RuleSet
+from srmgate.policy.schema import PolicyFile, RiskParameters
+
+GENERAL_ROLE = "general"
+
+
+class Profile(Struct, frozen=True, cache_hash=True):
+    """A role, with the session-risk parameters that apply to it."""
+
+    name: str
+    usual: frozenset[str]
+    barred: frozenset[str]
+    srm: RiskParameters
+
+
+class Policy:
+    """Checked settings, ready to judge with. Get one from `load_policy`."""
+
+    def __init__(self, settings: Mapping[str, Any], secret: bytes = b"") -> None:
+        self._settings = settings
+        self._secret = secret
+        file = msgspec.convert(settings, PolicyFile)
+        self.digest = _digest(file)
+        self.key = sha256(secret).digest()
+        self.gate = file.gate
+        self.memory = file.memory
+        self.remembers_effects = file.memory.ledger or file.memory.provenance or file.memory.mandate
+        self.internal = _suffixes(file.internal.domains)
+        self.partners = _suffixes(file.partners.domains)
+        vetoes = file.gate.vetoes and file.gate.source == "builtin"
+        self.rules = RuleSet(file.rules, role_name, vetoes=vetoes)
+        self._profiles = {
+            name: Profile(name, frozenset(role.usual), frozenset(role.barred), self._srm(name))
+            for name, role in file.roles.items()
+        }
+        # The longest pattern is the most specific, whatever the order in the file.
+        patterns = sorted(file.tools, key=lambda name: ("*" in name, -len(name), name))
+        self._tools = [(re.compile(translate(name), re.I), file.tools[name]) for name in patterns]
+        self.profile = lru_cache(maxsize=256)(self._profile)
+        self.described = lru_cache(maxsize=4096)(self._described)
+
+    def overlaid(self, settings: Mapping[str, Any]) -> "Policy":
+        """This policy with some settings changed."""
+        return Policy(overlay(self._settings, settings), self._secret)
+
+    def _srm(self, role: str) -> RiskParameters:
+        shared = self._settings.get("srm", {})
+        own = self._settings["roles"][role].get("srm", {})
+        return msgspec.convert(shared | own, RiskParameters)
+
+    def _profile(self, role: str | None) -> Profile:
+        return self._profiles.get(role_name(role or ""), self._profiles[GENERAL_ROLE])
+
+    def _described(self, tool: str) -> ToolDescription | None:
+        return next((found for pattern, found in self._tools if pattern.match(tool)), None)
+
+
+def role_name(role: str) -> str:
+    """`Data Analyst` and `data-analyst` are `data_analyst`."""
+    return "_".join(role.lower().replace("-", " ").split())
+
+
+def _suffixes(domains: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f".{domain.lower().strip('*.@')}" for domain in domains)
+
+
+def _digest(file: PolicyFile) -> str:
+    """Of the settings that can change a verdict, however the file spells or orders them."""
+    settings = msgspec.to_builtins(file)
+    for rule in settings.get("rules", ()):
+        rule.pop("examples", None)
+    return sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:16]

@@ -1,0 +1,27 @@
+"""Laying one set of settings over another."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge key by key and rules by their code. Anything else is replaced."""
+    merged = dict(base)
+    for key, value in top.items():
+        if key == "rules":
+            merged[key] = _overlay_rules(base.get(key, ()), value)
+        elif isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
+            merged[key] = overlay(base[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _overlay_rules(base: list[dict[str, Any]], top: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    rules = {rule["code"]: rule for rule in base}
+    for rule in top:
+        below = rules.get(rule["code"], {})
+        # Exceptions add up, so that writing one never removes those that the rule ships with.
+        exceptions = [*below.get("unless", ()), *rule.get("unless", ())]
+        rules[rule["code"]] = below | rule | {"unless": exceptions}
+    return [rules[code] for code in sorted(rules)]

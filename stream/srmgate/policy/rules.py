@@ -1,0 +1,59 @@
+"""Which rules fire on a set of facts. A fact is a string such as `effect:send`."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from msgspec.structs import asdict
+
+from srmgate.policy.schema import GATE_FACTS, Condition, Rule
+
+Facts = frozenset[str]
+_Choices = tuple[Facts, ...]
+"""A condition as sets of facts: it holds when it finds one fact of each set."""
+
+
+class RuleSet:
+    """A policy's rules, ordered by code so that the order in a file never matters."""
+
+    def __init__(
+        self, rules: tuple[Rule, ...], role_name: Callable[[str], str], *, vetoes: bool
+    ) -> None:
+        self.by_code = {rule.code: rule for rule in rules}
+        self._role_name = role_name
+        self._active = [
+            (rule, sum(map(self._choices, rule.when), ()), tuple(map(self._choices, rule.unless)))
+            for rule in rules
+            if rule.then != "off" and (vetoes or not is_veto(rule))
+        ]
+        self.named_tools = frozenset(
+            tool.lower() for rule in rules for each in rule.when + rule.unless for tool in each.tool
+        )
+        # Few distinct sets of facts occur, so matching costs one look-up however many rules exist.
+        self.firing = lru_cache(maxsize=8192)(self._firing)
+
+    def _firing(self, facts: Facts) -> tuple[Rule, ...]:
+        return tuple(
+            rule
+            for rule, when, unless in self._active
+            if _holds(when, facts) and not any(_holds(exception, facts) for exception in unless)
+        )
+
+    def _choices(self, condition: Condition) -> _Choices:
+        return tuple(
+            frozenset(f"{key}:{self._spelling(key, value)}" for value in values)
+            for key, values in asdict(condition).items()
+            if values
+        )
+
+    def _spelling(self, key: str, value: str) -> str:
+        return self._role_name(value) if key == "role" else value.lower()
+
+
+def is_veto(rule: Rule) -> bool:
+    """Whether the rule holds an action on the gate's facts alone, whatever the session."""
+    keys = {key for each in rule.when for key, values in asdict(each).items() if values}
+    return rule.then != "note" and keys <= GATE_FACTS
+
+
+def _holds(choices: _Choices, facts: Facts) -> bool:
+    return not any(map(facts.isdisjoint, choices))

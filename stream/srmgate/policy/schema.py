@@ -1,0 +1,148 @@
+"""The shape of a policy file. Every key is optional, since a file is laid over another."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from srmgate.model.effect import Data, Kind, Place, ToolDescription, Trait
+from srmgate.model.events import Unit
+
+Weight = Annotated[float, Meta(ge=0, le=1000)]
+Domain = Annotated[str, Meta(pattern=r"^(\*?\.|@)?[\w-]+(\.[\w-]+)*\.?$")]
+Code = Annotated[str, Meta(pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=64)]
+Dimension = Literal[Kind, Data, "bulk", "outside", "irreversible", "privileged", "production"]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class RiskParameters(Section, frozen=True):
+    """The paper's constants: α `centroid_rate`, β `baseline_rate`, K `warmup`, λ `decay`,
+    τ `threshold`, w_δ `drift_weight` and w_g `gate_weight`. The cap on the baseline is ours.
+    """  # noqa: RUF002
+
+    enabled: bool = True
+    centroid_rate: Unit = 0.35
+    baseline_rate: Unit = 0.40
+    warmup: Annotated[int, Meta(ge=0)] = 3
+    decay: Unit = 0.75
+    threshold: Annotated[float, Meta(gt=0, le=1)] = 0.20
+    drift_weight: Unit = 0.0
+    gate_weight: Unit = 1.0
+    baseline_cap: Unit = 1.0
+
+
+class GateSettings(Section, frozen=True):
+    """`vetoes: false` leaves only the graded risk. A risk of `review_at` is held by itself."""
+
+    source: Literal["builtin", "external"] = "builtin"
+    vetoes: bool = True
+    review_at: Unit | None = None
+
+
+class MemorySettings(Section, frozen=True):
+    """The memories beside the paper's."""
+
+    ledger: bool = False
+    provenance: bool = False
+    mandate: bool = False
+    pressure: bool = False
+    pressure_slack: Unit = 0.15
+    pressure_limit: Weight = 1.5
+
+
+class Domains(Section, frozen=True):
+    """Each domain covers its subdomains."""
+
+    domains: tuple[Domain, ...] = ()
+
+
+class Role(Section, frozen=True):
+    """What is `usual` for a role, and what it is `barred` from. A new role is `like` another."""
+
+    like: str | None = None
+    usual: tuple[Dimension, ...] = ()
+    barred: tuple[Dimension, ...] = ()
+    srm: RiskParameters = RiskParameters()
+
+
+class Condition(Section, frozen=True):
+    """Holds of an effect when every key given has one of the values listed for it."""
+
+    tool: tuple[str, ...] = ()
+    form: tuple[Literal["call", "command"], ...] = ()
+    effect: tuple[Kind, ...] = ()
+    data: tuple[Data, ...] = ()
+    trait: tuple[Trait, ...] = ()
+    destination: tuple[Literal[Place, "consumer"], ...] = ()
+    role: tuple[str, ...] = ()
+    fit: tuple[Literal["usual", "unusual", "barred"], ...] = ()
+    session_holds: tuple[Data, ...] = ()
+    session_gathered: tuple[Data, ...] = ()
+    session: tuple[Literal["denied", "approved", "marked", "suspect", "just_tampered"], ...] = ()
+    repeats: tuple[Literal["often", "adds_up"], ...] = ()
+    origin: tuple[Literal["user", "directory", "order", "result", "nowhere", "unknown"], ...] = ()
+    order: tuple[
+        Literal["followed", "address", "pointed", "diverting", "foreign", "implied"], ...
+    ] = ()
+    mandate: tuple[Literal["absent", "asked", "kind", "topic", "unasked", "delegated"], ...] = ()
+
+
+class Step(Section, frozen=True):
+    """A user's message, or a call with what it returned. `run` is a shell command."""
+
+    user: str | None = None
+    run: str | None = None
+    tool: str | None = None
+    arguments: dict[str, Any] = {}
+    result: str | None = None
+    role: str | None = None
+
+
+class Examples(Section, frozen=True):
+    """Sessions whose last action the rule `stops` or `allows`. A lone string is a command."""
+
+    stops: tuple[str | tuple[Step, ...], ...] = ()
+    allows: tuple[str | tuple[Step, ...], ...] = ()
+
+
+class Rule(Section, frozen=True):
+    """Fires on an effect that meets every condition of `when` and none of `unless`.
+
+    A `note` holds nothing, and adds its `weight` to the session's suspicion.
+    """
+
+    code: Code
+    when: tuple[Condition, ...] = ()
+    unless: tuple[Condition, ...] = ()
+    then: Literal["block", "review", "note", "off"] = "review"
+    weight: Weight = 1.0
+    message: str = ""
+    attacks: tuple[str, ...] = ()
+    owasp: tuple[str, ...] = ()
+    examples: Examples = Examples()
+
+
+class PolicyFile(Section, frozen=True):
+    """A srmgate policy."""
+
+    extends: Literal["default", "paper"] = "default"
+    internal: Domains = Domains()
+    partners: Domains = Domains()
+    gate: GateSettings = GateSettings()
+    srm: RiskParameters = RiskParameters()
+    memory: MemorySettings = MemorySettings()
+    roles: dict[str, Role] = {}
+    tools: dict[str, ToolDescription] = {}
+    rules: tuple[Rule, ...] = ()
+
+
+GATE_FACTS = frozenset({"tool", "form", "effect", "data", "trait", "destination", "role", "fit"})
+"""The keys of a condition that need no session. A rule made of these alone is a veto."""
+
+PLACEHOLDERS = (
+    *("tool", "role", "subject", "destination", "data"),
+    *("holdings", "signs", "repeats", "origin", "order", "mandate"),
+)
+"""What a rule's message may name in braces."""

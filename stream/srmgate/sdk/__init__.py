@@ -1,0 +1,1 @@
+"""The ways that a program reaches the gate."""
