@@ -1,0 +1,91 @@
+"""The terminal: its width, its colours, and the pieces that a turn is drawn from.
+
+Plain strings rather than rich's renderables, which are too slow for a long replay.
+"""
+
+import io
+import os
+import shutil
+import sys
+import textwrap
+from typing import Literal, Self
+
+from rich.cells import cell_len, set_cell_size
+
+from srmgate.model.verdict import Decision
+from srmgate.parse.secrets import printable
+
+Style = Literal["bold", "dim", "allow", "review", "block"]
+
+_SGR: dict[Style, str] = {"bold": "1", "dim": "2", "allow": "32", "review": "33", "block": "31"}
+_NARROWEST = 60
+_LONGEST_PARAGRAPH = 600
+
+# Cells on each side of the threshold's mark.
+_BELOW, _ABOVE = 5, 3
+SESSION_BAR_WIDTH = _BELOW + 1 + _ABOVE + len(" 0.00")
+ACTION_BAR_WIDTH = 5 + len(" 0.00")
+DECISION_WIDTH = len("review")
+
+
+class Screen:
+    def __init__(self, width: int, *, colour: bool) -> None:
+        self.width = max(width, _NARROWEST)
+        self.colour = colour
+
+    @classmethod
+    def of_stdout(cls) -> Self:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Bars and event text need more than a legacy code page has.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+        wanted = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+        colour = (wanted or bool(os.environ.get("FORCE_COLOR"))) and not os.environ.get("NO_COLOR")
+        return cls(shutil.get_terminal_size((100, 24)).columns, colour=colour)
+
+    def show(self, lines: list[str]) -> None:
+        print(*lines, sep="\n", flush=True)
+
+    def paint(self, text: str, style: Style) -> str:
+        return f"\x1b[{_SGR[style]}m{text}\x1b[0m" if self.colour and text else text
+
+    def decision(self, decision: Decision, width: int = DECISION_WIDTH) -> str:
+        """A held action is in capitals, so that it stands out with no colour."""
+        word = decision if decision == "allow" else decision.upper()
+        return self.paint(word.ljust(width), decision)
+
+    def action_bar(self, risk: float) -> str:
+        return f"{self._cells(risk, 5, 'bold')} {risk:.2f}"
+
+    def session_bar(self, risk: float, threshold: float) -> str:
+        """The mark is always in one column, and the bar passes it only at the threshold."""
+        if risk >= threshold:
+            beyond = risk / threshold - 1 if threshold else 1
+            below = self._cells(1, _BELOW, "block")
+            above = self._cells(max(beyond, 1 / _ABOVE), _ABOVE, "block")
+        else:
+            below = self._cells(risk / threshold, _BELOW, "review")
+            above = self._cells(0, _ABOVE, "block")
+        return f"{below}│{above} {risk:.2f}"
+
+    def fit(self, text: str, indent: int) -> str:
+        """Printable text, cut to the rest of a line. Some characters are two columns wide."""
+        room = self.width - indent
+        return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…"
+
+    def paragraph(self, text: str, indent: int = 0, lead: str = "") -> list[str]:
+        """Untrusted text, made safe and wrapped, hanging from `lead`."""
+        return textwrap.wrap(
+            printable(text, _LONGEST_PARAGRAPH),
+            self.width,
+            initial_indent=" " * indent + lead,
+            subsequent_indent=" " * (indent + len(lead)),
+            break_on_hyphens=False,
+        )
+
+    def _cells(self, share: float, cells: int, style: Style) -> str:
+        filled = min(cells, round(share * cells))
+        return self.paint("█" * filled, style) + self.paint("·" * (cells - filled), "dim")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

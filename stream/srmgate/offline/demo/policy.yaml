@@ -1,0 +1,3 @@
+extends: default
+internal:
+  domains: [corp.example]

@@ -1,0 +1,24 @@
+"""Variants of one policy, which show what each of its layers adds."""
+
+from srmgate.policy import Policy, load_policy
+
+WHOLE = "this policy"
+MEMORIES = ("ledger", "provenance", "mandate", "pressure")
+
+
+def gate_alone(policy: Policy) -> Policy:
+    """The stateless gate: every action is judged as if it were the first."""
+    return policy.overlaid({"srm": {"enabled": False}, "memory": dict.fromkeys(MEMORIES, False)})
+
+
+def layers_of(policy: Policy) -> dict[str, Policy]:
+    """Every variant has the same idea of what is inside, so that only the layer differs."""
+    paper = load_policy("paper").overlaid({"internal": {"domains": list(policy.internal)}})
+    return {
+        "gate alone": gate_alone(policy),
+        "SRM alone": paper.overlaid({"gate": {"vetoes": False}}),
+        "paper": paper,
+        WHOLE: policy,
+        "without SRM": policy.overlaid({"srm": {"enabled": False}}),
+        **{f"without {name}": policy.overlaid({"memory": {name: False}}) for name in MEMORIES},
+    }

@@ -1,0 +1,158 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+from rich.cells import cell_len
+
+from srmgate import Gate
+from srmgate.model.codec import MAX_EVENT_BYTES, encode_json
+
+REPLAY = [sys.executable, "-m", "srmgate", "replay"]
+
+
+def shell(event_id, command="ls", session="s1", **fields):
+    call = {"tool": "bash", "arguments": {"command": command}, "role": "coding"}
+    return {"type": "action", "session_id": session, "event_id": event_id, **call, **fields}
+
+
+def request(text, session="s1"):
+    return {"type": "user_message", "session_id": session, "event_id": "ask", "text": text}
+
+
+def decisions(result):
+    verdicts = map(json.loads, result.stdout.splitlines())
+    return [(verdict["event_id"], verdict["decision"]) for verdict in verdicts]
+
+
+def test_json_is_the_embedded_gates_verdicts_in_order_and_nothing_else(srmgate, jsonl):
+    events = [request("Tidy up."), shell("a"), shell("b", "rm -rf /", session="s2"), shell("c")]
+    verdicts = filter(None, map(Gate().submit, events))
+    result = srmgate("replay", jsonl(*events), "--json")
+    assert result.stdout_bytes.splitlines() == [encode_json(verdict) for verdict in verdicts]
+    assert decisions(result) == [("a", "allow"), ("b", "block"), ("c", "allow")]
+    assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_options_are_read_from_the_environment(srmgate, jsonl):
+    path = jsonl(shell("a"))
+    by_variable = srmgate("replay", path, SRMGATE_POLICY="paper", SRMGATE_JSON="1").stdout
+    assert by_variable == srmgate("replay", path, "--policy", "paper", "--json").stdout
+    assert by_variable != srmgate("replay", path, "--json").stdout
+
+
+def test_an_invalid_line_is_named_and_the_rest_are_judged(srmgate, jsonl):
+    path = jsonl(shell("a"), "", "{not json", shell("b"))
+    result = srmgate("replay", path, "--json")
+    assert result.exit_code == 1
+    assert result.stderr.startswith(f"{path}:3: ")
+    assert decisions(result) == [("a", "allow"), ("b", "allow")]
+
+
+def test_an_invalid_action_that_shows_its_ids_is_blocked(srmgate):
+    result = srmgate("replay", "-", "--json", input=json.dumps(shell("a", gate={"risk": 7})))
+    assert result.exit_code == 1
+    assert result.stderr.startswith("<stdin>:1: ")
+    assert decisions(result) == [("a", "block")]
+
+
+def test_an_over_long_line_is_refused_and_the_next_is_judged(srmgate, jsonl):
+    path = jsonl(shell("a", "x" * MAX_EVENT_BYTES), shell("b"))
+    result = srmgate("replay", path, "--json")
+    assert result.stderr == f"{path}:1: the event is larger than 16 MiB\n"
+    assert decisions(result) == [("b", "allow")]
+
+
+def test_a_truncated_gzip_file_is_shown_up_to_the_damage(srmgate, jsonl, tmp_path):
+    packed = gzip.compress(jsonl(*(shell(f"e{n}") for n in range(500))).read_bytes())
+    path = tmp_path / "cut.jsonl.gz"
+    path.write_bytes(packed[: len(packed) // 2])
+    result = srmgate("replay", path)
+    assert result.exit_code == 1
+    assert "cannot be read" in result.stderr
+    assert "Session s1" in result.stdout
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.usefixtures("plain_environment")
+@pytest.mark.parametrize("options", [["--json"], []])
+def test_a_verdict_arrives_while_the_pipe_is_still_open(options, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*REPLAY, "-", *options], **pipes) as process:
+        try:
+            process.stdin.write(json.dumps(shell("a", "rm -rf /")).encode() + b"\n")
+            process.stdin.flush()
+            assert any(b"block" in line.lower() for line in process.stdout)
+        finally:
+            process.kill()
+
+
+@pytest.mark.usefixtures("plain_environment")
+@pytest.mark.parametrize("options", [["--json"], []])
+def test_a_reader_that_goes_away_causes_no_complaint(jsonl, options):
+    path = jsonl(*(shell(f"e{n}") for n in range(3000)))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*REPLAY, path, *options], **pipes) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_interleaved_sessions_are_shown_one_at_a_time(srmgate, jsonl):
+    path = jsonl(
+        shell("a", "ls one", session="zebra"),
+        shell("b", "ls two", session="ant"),
+        shell("c", "ls three", session="zebra"),
+    )
+    text = srmgate("replay", path).stdout
+    places = [text.index(part) for part in ("zebra", "ls one", "ls three", "Session ant", "ls two")]
+    assert places == sorted(places)
+    assert text.count("zebra") == 1
+
+
+def test_a_person_sees_why_an_action_was_held_and_a_summary(srmgate, jsonl):
+    wipe = shell("b", "rm -rf /", session="s2")
+    text = " ".join(srmgate("replay", jsonl(shell("a"), wipe)).stdout.split())
+    reason = Gate().submit(wipe).reasons[0]
+    assert "BLOCK" in text
+    assert f"{reason.message} [{reason.code}]" in text
+    assert "2 actions: 1 allowed, 0 held for review, 1 blocked" in text
+    assert "2 sessions: 1 with a held action" in text
+
+
+def test_event_text_cannot_drive_the_terminal(srmgate, jsonl):
+    hostile = "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e\nforged"
+    path = jsonl(
+        request(hostile, session=hostile),
+        shell("a", f"rm -rf / {hostile}", session=hostile),
+        shell("b", tool=hostile, arguments={hostile: hostile}),
+        shell("c", session=hostile, tool=None),
+    )
+    result = srmgate("replay", path)
+    assert "forged" in result.stdout
+    assert all(line.isprintable() for line in result.output.split("\n"))
+    assert not any(line.startswith("forged") for line in result.output.split("\n"))
+
+
+def test_secrets_are_masked(srmgate, jsonl):
+    token = "ghp_" + "a1B2c3" * 6
+    path = jsonl(request(f"Use {token}"), shell("a", f"git push https://{token}@git.example/r"))
+    text = srmgate("replay", path, COLUMNS="200").stdout
+    assert "git push" in text
+    assert "a1B2c3" not in text
+
+
+@pytest.mark.parametrize("width", [60, 80, 132])
+def test_no_line_is_wider_than_the_terminal(srmgate, jsonl, width):
+    path = jsonl(request("長い" * 99), shell("a", "ls " + "長" * 99), shell("b", "rm -rf / " * 40))
+    lines = srmgate("replay", path, COLUMNS=str(width)).stdout.splitlines()
+    assert max(map(cell_len, lines)) == width
+
+
+def test_colour_is_off_in_a_pipe_unless_asked_for(srmgate, jsonl):
+    path = jsonl(shell("a"))
+    assert "\x1b[" not in srmgate("replay", path).stdout
+    assert "\x1b[" in srmgate("replay", path, FORCE_COLOR="1").stdout
+    assert "\x1b[" not in srmgate("replay", path, FORCE_COLOR="1", NO_COLOR="1").stdout
