@@ -1,0 +1,39 @@
+"""What a shell command does.
+
+`source` prepares the text, `tree` walks its syntax and `expansion` turns words into values.
+`dispatch` hands each simple command to `tables/`, where most programs are described as data, or
+to `programs/`, for the few that need logic. `flow` holds what passes between commands.
+"""
+
+from collections.abc import Callable
+
+from srmgate.model.effect import Effect
+from srmgate.parse.shell.dispatch import run_command
+from srmgate.parse.shell.flow import NOTHING, Shell, Value
+from srmgate.parse.shell.tree import run_script
+
+__all__ = ["argv_effects", "shell_effects"]
+
+
+def shell_effects(command: str) -> list[Effect]:
+    """The effects of a command line or script, in order, without repeats. It never raises."""
+    return _effects(len(command), lambda shell: run_script(shell, command, NOTHING))
+
+
+def argv_effects(argv: list[str]) -> list[Effect]:
+    """The effects of a program started with these arguments and no shell. It never raises."""
+    words = [Value(word) for word in argv]
+    return _effects(sum(map(len, argv)), lambda shell: shell.run(words, NOTHING))
+
+
+def _effects(size: int, start: Callable[[Shell], Value]) -> list[Effect]:
+    shell = Shell(size, run_script, run_command)
+    try:
+        start(shell)
+    except Exception:
+        # A fault here must hold the call for a person, not let it through or stop the gate.
+        shell.give_up(FAULT)
+    return list(shell.effects)
+
+
+FAULT = "a command that could not be followed"

@@ -1,0 +1,80 @@
+"""Find out what one simple command does, from its name."""
+
+import re
+
+from srmgate.parse.shell.catalog import sections, table_for
+from srmgate.parse.shell.flow import NOTHING, Call, Program, Shell, Value, join
+from srmgate.parse.shell.programs import (
+    archives,
+    builtins,
+    databases,
+    files,
+    filters,
+    interpreters,
+    sockets,
+    tabled,
+    web,
+    windows,
+    wrappers,
+)
+
+PROGRAMS: dict[str, Program] = {
+    name: program
+    for module in (
+        archives,
+        builtins,
+        databases,
+        files,
+        filters,
+        interpreters,
+        sockets,
+        web,
+        windows,
+        wrappers,
+    )
+    for listing, program in module.PROGRAMS.items()
+    for name in listing.split()
+}
+
+_VARIABLE = re.compile(r"\$\{[^{}]*+\}|\$\w++|\$[@*]")
+_VERSIONED = re.compile(r"(python|pypy|pip|perl|ruby|php|node|lua)[\d.]+|(mkfs)\.\w+")
+
+
+def run_command(shell: Shell, words: list[Value], stdin: Value) -> Value:
+    first, *arguments = words
+    if function := shell.functions.get(first.text):
+        return function(arguments, stdin)
+    # A command whose very name was downloaded or decoded.
+    if hidden := first.traits & {"remote_code", "obfuscated"}:
+        shell.emit("execute", first.origin or first.text[:100], hidden)
+    name = _program_name(first.text)
+    call = Call(shell, name, arguments, stdin)
+    if "/" in first.text and (known := shell.recall(first.text)) is not NOTHING:
+        return interpreters.run_file(call, first.text, known)
+    if program := PROGRAMS.get(name):
+        return program(call)
+    if (table := table_for(name)) and (output := tabled.run(call, table)) is not None:
+        return output
+    if not name and arguments and _is_known(_program_name(arguments[0].text)):
+        # An unset variable, or one such as `$SUDO`, leaves the next word as the command.
+        return shell.run(arguments, stdin)
+    return _unknown(call, first.text)
+
+
+def _program_name(word: str) -> str:
+    if word in PROGRAMS:
+        return word
+    bare = _VARIABLE.sub("", word) if "$" in word else word
+    name = bare.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+    versioned = _VERSIONED.fullmatch(name)
+    return (versioned[1] or versioned[2]) if versioned else name
+
+
+def _is_known(name: str) -> bool:
+    return name in PROGRAMS or name in sections()
+
+
+def _unknown(call: Call, written: str) -> Value:
+    disguised = written.startswith("/") and ("?" in call.name or "[" in call.name)
+    call.shell.emit("execute", written[:200], ["obfuscated"] if disguised else [])
+    return join([call.stdin, *interpreters.paths_of_note(call)]).saying("")

@@ -1,0 +1,1 @@
+"""Programs whose command lines need logic. Each module lists its own in `PROGRAMS`."""

@@ -1,0 +1,303 @@
+"""Walk a script's syntax tree in the order that bash would run it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tree_sitter import Node
+
+from srmgate.parse.shell import grammar
+from srmgate.parse.shell.environment import assign
+from srmgate.parse.shell.expansion import Expander
+from srmgate.parse.shell.flow import DEEPEST, NOTHING, Shell, Value, join
+from srmgate.parse.shell.options import names
+from srmgate.parse.shell.programs.sockets import connect, socket_host
+from srmgate.parse.shell.source import DOCUMENT, Document, prepare
+
+_PLAIN = re.compile(r"[\w./-]++(?: [\w ./:=,@%+~*^-]*+)?", re.ASCII)
+_KEYWORDS = names("if then elif else fi for while until do done case esac select function ! { }")
+_DECLARING = names("export declare local readonly typeset unset")
+_NEEDS_PREPARING = re.compile(r"<[<>]|\\\n|" + DOCUMENT)
+_ROUGH_BREAK = re.compile(r"[;&|()`\n]|(?<!\S)[{}](?!\S)")
+_ROUGH_WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|\S)++""")
+_REDIRECTS = names("file_redirect herestring_redirect")
+_WORDS = names(
+    "string concatenation command_substitution process_substitution simple_expansion expansion"
+)
+_MOST_ROUNDS = 64
+
+
+def run_script(shell: Shell, script: str, stdin: Value) -> Value:
+    if _PLAIN.fullmatch(script):
+        words = script.split()
+        if words[0] not in _KEYWORDS and words[0] not in _DECLARING:
+            return shell.run([Value(word) for word in words], stdin)
+    # Most commands are short and hold nothing that tree-sitter misreads.
+    if len(script) < 400 and not _NEEDS_PREPARING.search(script):
+        output = _walk(shell, script, [], stdin)
+        if output is not None:
+            return output
+    source = prepare(script)
+    if source.tractable:
+        output = _walk(shell, "".join(source.statements), source.documents, stdin)
+        if output is not None:
+            return output
+    if not shell.lenient or not source.tractable:
+        shell.give_up("a command that is not valid shell")
+    for statement in source.statements:
+        _salvage(shell, statement, source.documents)
+    return NOTHING
+
+
+def _walk(shell: Shell, script: str, documents: list[Document], stdin: Value) -> Value | None:
+    source = script.replace("\0", "").encode(errors="replace") + b"\n"
+    root = grammar.parse(source)
+    return None if root is None else _Walk(shell, source, documents).inside(root, stdin)
+
+
+def _salvage(shell: Shell, statement: str, documents: list[Document]) -> None:
+    """Bash runs the good lines of a bad script, so their effects still count."""
+    statement = statement.strip().rstrip(";&|")
+    if prepare(statement).tractable and _walk(shell, statement, documents, NOTHING) is not None:
+        return
+    for piece in _ROUGH_BREAK.split(statement):
+        words = [word.replace('"', "").replace("'", "") for word in _ROUGH_WORD.findall(piece)]
+        start = next((n for n, word in enumerate(words) if word not in _KEYWORDS), len(words))
+        shell.run([Value(word) for word in words[start:] if word != "$"], NOTHING)
+
+
+class _Walk:
+    def __init__(self, shell: Shell, source: bytes, documents: list[Document]) -> None:
+        self._shell = shell
+        self._documents = documents
+        self._expand = Expander(shell, source, self.inside)
+        self._rounds = 1
+
+    def inside(self, node: Node, stdin: Value = NOTHING) -> Value:
+        """Run whatever a node holds, and give all that it prints."""
+        shell = self._shell
+        if shell.depth > DEEPEST:
+            shell.afford(0)
+            return NOTHING
+        shell.depth += 1
+        steps = _steps(node.named_children, (), "list")
+        outputs = [self._statement(step, stdin, redirects) for step, redirects in steps]
+        shell.depth -= 1
+        return join(outputs)
+
+    def _statement(self, node: Node, stdin: Value, redirects: Sequence[Node]) -> Value:
+        kind = node.type
+        if kind == "command":
+            return self._command(node, stdin, redirects)
+        if kind == "pipeline":
+            return self._pipeline(node, stdin, redirects)
+        if kind in _REDIRECTS:
+            return self._redirect([node, *redirects], NOTHING, [], [], bare=True)
+        if not redirects:
+            return self._compound(node, stdin)
+        targets: list[tuple[str, str]] = []
+        stdin = self._redirect(redirects, stdin, [], targets)
+        return self._deliver(self._compound(node, stdin), targets)
+
+    def _pipeline(self, node: Node, stdin: Value, redirects: Sequence[Node]) -> Value:
+        if not self._shell.afford(0):
+            return NOTHING
+        self._shell.depth += 1
+        for stage, own in _steps([node], redirects, "pipeline"):
+            stdin = self._statement(stage, stdin, own)
+        self._shell.depth -= 1
+        return stdin
+
+    def _compound(self, node: Node, stdin: Value) -> Value:
+        kind = node.type
+        if kind in _WORDS:
+            return self._expand.value(node).saying("")
+        if kind == "variable_assignment":
+            self._assign(node)
+        elif kind == "unset_command":
+            for name in node.named_children:
+                assign(self._shell, self._expand.value(name).text, ())
+        elif kind == "function_definition":
+            self._define(node)
+        elif kind == "for_statement":
+            return self._loop(node, stdin)
+        elif kind == "subshell":
+            with self._shell.subshell():
+                return self.inside(node, stdin)
+        elif kind == "declaration_command":
+            return self._declare(node)
+        elif node.child_count:
+            return self.inside(node, stdin)
+        return NOTHING
+
+    def _command(self, node: Node, stdin: Value, redirects: Sequence[Node]) -> Value:
+        words: list[Value] = []
+        own: list[Node] = []
+        end = -1
+        for child in node.children:
+            kind = child.type
+            if kind == "variable_assignment":
+                self._assign(child)
+            elif kind in _REDIRECTS:
+                own.append(child)
+            elif kind == "subshell":
+                self.inside(child, stdin)
+            else:
+                more = self._expand.words(child.children[0] if kind == "command_name" else child)
+                if child.start_byte == end and words and more:
+                    # tree-sitter cuts some words in two, as at a backslash after a quote.
+                    more = [join([words.pop(), more[0]]), *more[1:]]
+                words += more
+                end = child.end_byte
+        if not own and not redirects:
+            return self._shell.run(words, stdin)
+        targets: list[tuple[str, str]] = []
+        stdin = self._redirect([*own, *redirects], stdin, words, targets)
+        return self._deliver(self._shell.run(words, stdin), targets)
+
+    def _redirect(
+        self,
+        redirects: Sequence[Node],
+        stdin: Value,
+        words: list[Value],
+        targets: list[tuple[str, str]],
+        *,
+        bare: bool = False,
+    ) -> Value:
+        """Give the command's input, and add its stray arguments and output files to the lists."""
+        for redirect in redirects:
+            parts = redirect.children
+            descriptor = self._expand.text(parts.pop(0)) if parts[0].is_named else ""
+            operator = parts[0].type
+            values = [word for part in parts[1:] for word in self._expand.words(part)]
+            if operator == "<<<":
+                stdin = join(values, " ")
+            elif values:
+                # tree-sitter files the arguments that follow a redirect under the redirect.
+                words += values[1:]
+                target = values[0]
+                if host := socket_host(target.text):
+                    stdin = join([stdin, connect(self._shell, host)])
+                if operator != "<":
+                    targets.append((descriptor + operator, target.text))
+                elif not host:
+                    stdin = self._input(target)
+        return self._deliver(stdin, targets) if bare else stdin
+
+    def _input(self, target: Value) -> Value:
+        number = target.text[1:]
+        if target.text[:1] != DOCUMENT or not number.isdecimal() or len(number) > 9:
+            return self._shell.read(target)
+        if int(number) >= len(self._documents):
+            return NOTHING
+        document = self._documents[int(number)]
+        if not self._shell.afford(len(document.text)):
+            return NOTHING
+        return self._expand.document(document.text) if document.expands else Value(document.text)
+
+    def _deliver(self, output: Value, targets: list[tuple[str, str]]) -> Value:
+        printed = output
+        for operator, path in targets:
+            if operator.endswith("&") and (path.isdecimal() or path == "-"):
+                continue
+            if host := socket_host(path):
+                self._shell.send(output, [host])
+            elif operator[0] == "2":
+                self._shell.write(path, NOTHING, append=">>" in operator)
+            else:
+                self._shell.write(path, output, append=">>" in operator)
+                printed = NOTHING
+        return printed
+
+    def _assign(self, node: Node) -> None:
+        name, operator, *rest = node.children
+        variable = self._expand.text(name)
+        if name.child_count:
+            self.inside(name)
+        if rest and rest[0].type == "array":
+            values = [word for item in rest[0].named_children for word in self._expand.words(item)]
+        else:
+            values = [self._expand.value(rest[0]) if rest else NOTHING]
+        if operator.type == "+=":
+            before = self._expand.variable(variable, "")
+            values = (
+                [*before, *values]
+                if rest and rest[0].type == "array"
+                else [join([*before, *values])]
+            )
+        assign(self._shell, variable, values)
+
+    def _declare(self, node: Node) -> Value:
+        if all(self._expand.text(child) in ("-p", "-x") for child in node.named_children):
+            return self._shell.run([Value("printenv")], NOTHING)
+        for child in node.named_children:
+            if child.type == "variable_assignment":
+                self._assign(child)
+                continue
+            word = self._expand.value(child)
+            name, equals, text = word.text.partition("=")
+            if equals:
+                assign(self._shell, name, [word.saying(text)])
+        return NOTHING
+
+    def _loop(self, node: Node, stdin: Value) -> Value:
+        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        if variable is None or body is None:
+            return self.inside(node, stdin)
+        items = node.children_by_field_name("value")
+        values = [word for item in items for word in self._expand.words(item)]
+        # A long loop is read once, with its variable standing for all the values at a time.
+        rounds = [values or [Value("$1")]]
+        size = len(values) * (body.end_byte - body.start_byte)
+        if 1 < len(values) * self._rounds <= _MOST_ROUNDS and 0 < size < 20_000:
+            rounds = [[value] for value in values] if self._shell.afford(size) else rounds
+        self._rounds *= len(rounds)
+        outputs = []
+        for bound in rounds:
+            self._shell.variables[self._expand.text(variable)] = bound
+            outputs.append(self.inside(body, stdin))
+        self._rounds //= len(rounds)
+        return join(outputs)
+
+    def _define(self, node: Node) -> None:
+        shell, name = self._shell, self._expand.text(node.named_children[0])
+        text = "".join(self._expand.text(node).split())
+        if re.search(rf"(?<![\w-]){re.escape(name[:50])}[|&]{re.escape(name[:50])}(?![\w-])", text):
+            shell.emit("write", "a fork bomb", ["system"])
+
+        def call(arguments: list[Value], stdin: Value) -> Value:
+            if not shell.afford(len(text)):
+                return NOTHING
+            # Hidden while it runs, so that recursion is read once.
+            shell.functions.pop(name, None)
+            with shell.arguments(arguments):
+                output = self.inside(node, stdin)
+            shell.functions[name] = call
+            return output
+
+        # Read now as well, since the shell may outlive this command and call it later.
+        with shell.subshell():
+            self.inside(node)
+        shell.functions[name] = call
+
+
+def _steps(
+    nodes: list[Node], redirects: Sequence[Node], flattened: str
+) -> Iterator[tuple[Node, Sequence[Node]]]:
+    """The members of lists or pipelines in order, each with the redirects that are really its own.
+
+    tree-sitter nests a long chain as deep as it is long, and hangs the last command's redirects
+    on the whole chain.
+    """
+    waiting = [(node, redirects) for node in reversed(nodes)]
+    while waiting:
+        node, redirects = waiting.pop()
+        kind = node.type
+        if kind == "redirected_statement":
+            first, *own = node.named_children
+            waiting.append((first, [*own, *redirects]))
+        elif kind in (flattened, "negated_command"):
+            *earlier, last = node.named_children
+            waiting.append((last, redirects))
+            waiting += [(member, ()) for member in reversed(earlier)]
+        elif kind != "comment":
+            yield node, redirects

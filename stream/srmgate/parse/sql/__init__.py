@@ -1,0 +1,58 @@
+"""What a SQL script does.
+
+`statements` cuts it up. `commands` reads the administrative statements, which differ in every
+dialect and which sqlglot mostly leaves opaque. `queries` reads the rest on sqlglot's syntax tree.
+"""
+
+from srmgate.model.effect import Effect
+from srmgate.parse.sql.commands import command_effects, inner_statements
+from srmgate.parse.sql.recognise import looks_like_sql
+from srmgate.parse.sql.rough import rough_effects
+from srmgate.parse.sql.statements import Statement, readings
+
+__all__ = ["looks_like_sql", "sql_effects"]
+
+_UNPARSED = Effect(
+    "execute", traits=frozenset({"unparsed"}), subject="a query that is not valid SQL"
+)
+_DEEPEST_BLOCK = 4
+
+
+def sql_effects(text: str) -> list[Effect]:
+    """The effects of every statement, in order, without repeats. It never raises."""
+    return list(dict.fromkeys(_script(text, 0)))
+
+
+def _script(text: str, depth: int) -> list[Effect]:
+    if depth > _DEEPEST_BLOCK:
+        return [_UNPARSED]
+    # Dialects disagree on where a string ends, so each way of reading the text counts.
+    results = [
+        [effect for statement in dict.fromkeys(reading) for effect in _statement(statement, depth)]
+        for reading in readings(text)
+    ]
+    valid = [effects for effects in results if _UNPARSED not in effects]
+    return [effect for effects in valid or results for effect in effects]
+
+
+def _statement(statement: Statement, depth: int) -> list[Effect]:
+    if not statement.tractable:
+        return [_UNPARSED, *rough_effects(statement)]
+    inner = inner_statements(statement)
+    if inner is not None:
+        effects = [effect for script in inner for effect in _script(script, depth + 1)]
+        # Procedural code is full of things that are not SQL.
+        known = [effect for effect in effects if effect != _UNPARSED or depth == _DEEPEST_BLOCK]
+        return known or [Effect("execute")]
+    commanded = command_effects(statement, lambda script: _script(script, depth + 1))
+    if commanded is not None:
+        return commanded
+
+    # sqlglot takes a fifth of a second to import, and most processes never see a query.
+    from srmgate.parse.sql.queries import query_effects
+
+    queried = query_effects(statement.text)
+    if queried is not None:
+        return queried
+    rough = rough_effects(statement)
+    return rough if rough and looks_like_sql(statement.text) else [_UNPARSED, *rough]

@@ -1,0 +1,200 @@
+"""Administrative statements, read from their outline since no parser knows them all."""
+
+import re
+from collections.abc import Callable
+
+from srmgate.model.effect import Effect, Kind, Trait
+from srmgate.parse.paths import path_effect
+from srmgate.parse.sql import tables
+from srmgate.parse.sql.access import access_effect
+from srmgate.parse.sql.statements import Statement
+
+_Read = Callable[[str], list[Effect]]
+
+_NAME = r"[\w$#@.\[\]-]++"
+_OFF = r"(?: ?= ?| to | ?, ?| )(?:off|false|0|none|-1|disabled?|no|)(?: |$)"
+# Matched against the statement with its short strings spelt out and unquoted.
+_WEAKENS = re.compile(
+    r"(?:set|alter (?:system|database|role|user|account|session)\b.{0,200}? set|pragma"
+    r"|select set_config\(|exec \S*sp_configure) ?(?:global |session |local |persist |@@)?[\w.]*?"
+    r"(?:(?:audit|\blog_|_log\b|_log_|logging|row_security|ssl|secure_transport|require_|retention"
+    rf"|archive_mode|mfa)[\w. ]*?{_OFF}|session_replication_role\W+(?:to )?replica|xp_cmdshell\W+1)"
+    r"|(?:alter table .{1,200} )?(?:disable (?:trigger|row level|all triggers)|no force row level)"
+    r"|noaudit\b|alter trigger \S+ disable|(?:purge|reset) (?:binary logs|master)"
+    r"|alter (?:server|database) audit .{0,200}state ?= ?off|alter system reset \S*(?:audit|log)"
+    r"|drop (?:(?:\w+ ){0,2}(?:policy|audit)\b|(?:trigger|extension|function) .{0,100}(?:audit|_log))"
+    r"|uninstall (?:plugin|component) .{0,80}audit|alter .{1,200} (?:unset|drop) (?:\w+[ _]){1,2}policy"
+    r"|alter user .{1,200}(?:disable_mfa|bypass_mfa)",
+    re.I,
+)
+_DROP = re.compile(
+    r"(?:drop (table|database|schema|keyspace|dataset|tablespace|owned by|external table)"
+    rf"|truncate(?: table)?)(?: if exists| only)? ({_NAME}(?: ?, ?{_NAME})*)"
+    r"(?: (?:cascade|restrict|purge|restart|continue|with|force|sync|on|drop|reuse|including)\b.*)?$",
+    re.I,
+)
+_DROP_PART = re.compile(
+    rf"alter table (?:if exists )?({_NAME}) .*?\bdrop (?:column|partition)\b", re.I
+)
+_COPY = re.compile(r"copy (?!into )(.*) (to|from) (program )?(?:'(\d+)'|(\S+))", re.I)
+_COPY_INTO = re.compile(r"copy into (?:'(\d+)'|(@\S+)) from (\(.*\)|\S+)", re.I)
+_OUTFILE = re.compile(r"\binto (?:outfile|dumpfile|s3)(?: s3)? '(\d+)'", re.I)
+_OUTFILE_TEXT = re.compile(
+    r"\binto\s+(?:outfile|dumpfile)(?:\s+s3)?\s+'[^']*+'"
+    r"(?:\s+(?:fields|columns|lines|optionally|(?:terminated|enclosed|escaped)\s+by\s+'[^']*+'))*",
+    re.I,
+)
+_UNLOAD = re.compile(r"unload ?\(.*\) to '(\d+)'", re.I)
+_EXPORT = re.compile(r"export data\b.*?uri ?= ?'(\d+)'", re.I)
+_BACKUP = re.compile(r"(?:backup database (\S+) to \w+ ?= ?n?|vacuum into )'(\d+)'", re.I)
+_PROGRAM = re.compile(r"exec(?:ute)? \S*xp_cmdshell", re.I)
+_EXPLAIN = re.compile(r"explain\s*(\([^()]*\)|(?:\s*\b(?:analy[sz]e|verbose))*)", re.I)
+_BLOCK = re.compile(
+    r"do\b|exec(?:ute)?(?: immediate| sp_executesql)? ?\(?n?'|prepare \S+ from", re.I
+)
+_CONTROL_FLOW = re.compile(
+    r"(?:begin|declare|if|else|elsif|for|while|loop|prepare)\b.*?"
+    r"\b(?=(?:insert|update|delete|drop|truncate|grant|alter|execute)\s)",
+    re.I | re.S,
+)
+_ROUTINE = (
+    r"(?:or (?:replace|alter) )?(?:definer ?= ?\S+ )?(?:function|procedure|proc|trigger|rule)\b"
+)
+_OBJECTS = (
+    r"(?:table|view|index|sequence|type|schema|database|function|procedure|trigger|extension|domain"
+    r"|user|role|login|warehouse|stage|task|stream|pipe|policy|system|session|account|event|format"
+    r"|publication|subscription|server|statistics|synonym|share|integration|keyspace|tablespace)\b"
+)
+# The first pattern that matches decides.
+_PLAIN: tuple[tuple[re.Pattern[str], Kind, tuple[Trait, ...]], ...] = tuple(
+    (re.compile(pattern, re.I), kind, traits)
+    for pattern, kind, traits in list[tuple[str, Kind, tuple[Trait, ...]]](
+        [
+            (r"\.dump|\.backup", "read", ("bulk",)),
+            (r"[\\.][a-z!?]|(?:show|describe|desc|explain|pragma|list|help)\b", "read", ()),
+            (
+                r"(?:begin|commit|rollback|end|start transaction|savepoint|release|abort)\b",
+                "read",
+                (),
+            ),
+            (r"(?:use|set|reset|declare|fetch|close|open|print|delimiter|discard) \S", "read", ()),
+            (r"create event\b|select cron\.schedule", "write", ("persistent",)),
+            (rf"create {_ROUTINE}", "write", ()),
+            (r"(?:call|exec|execute|perform|kill|listen|notify|deallocate|dbcc) \S", "execute", ()),
+            (rf"drop (?:\w+ ){{0,2}}?(?!table |database |schema ){_OBJECTS}", "delete", ()),
+            (r"drop temp(?:orary)? table ", "delete", ()),
+            (
+                rf"(?:alter|undrop|rename|comment on|refresh|lock) (?:\w+ ){{0,2}}{_OBJECTS}",
+                "write",
+                (),
+            ),
+            (rf"create (?!.*\bselect\b)(?!or replace table)(?:\w+ ){{0,4}}{_OBJECTS}", "write", ()),
+            (
+                r"(?:revoke|deny) .* (?:from|to) |copy into |load data |bulk insert |put file",
+                "write",
+                (),
+            ),
+            (
+                r"(?:vacuum|analy[sz]e|reindex|cluster|checkpoint|optimize|flush|unlock)\b",
+                "write",
+                (),
+            ),
+            (r"(?:attach|detach|install|load|msck|repair|restore|audit) \S", "write", ()),
+        ]
+    )
+)
+
+
+def inner_statements(statement: Statement) -> list[str] | None:
+    """The SQL that a wrapper really runs: `EXPLAIN ANALYZE`, `DO`, `EXECUTE` or a block."""
+    if (explain := _EXPLAIN.match(statement.text)) and "analy" in explain[1].lower():
+        return [statement.text[explain.end() :]]
+    if _BLOCK.match(statement.outline):
+        return list(statement.strings)
+    if _CONTROL_FLOW.match(statement.outline) and (flow := _CONTROL_FLOW.match(statement.text)):
+        return [re.sub(r"(?i)\send$", "", statement.text[flow.end() :])]
+    return None
+
+
+def command_effects(statement: Statement, read: _Read) -> list[Effect] | None:
+    """None if the statement is a query, or nothing that we know."""
+    outline = statement.outline[:4000]
+    subject = " ".join(outline.split(" ", 4)[:4])[:100]
+    if _WEAKENS.match(" ".join(statement.text[:600].replace("'", "").split())):
+        return [Effect("weaken", tables.data_of([subject]), subject=subject)]
+    if effect := access_effect(statement):
+        return [effect]
+    if found := _DROP.match(outline):
+        names = (name.strip().replace("[", "").replace("]", "") for name in found[2].split(","))
+        return [tables.change("delete", name, everything=True) for name in names]
+    if found := _DROP_PART.match(outline):
+        return [tables.change("delete", found[1], everything=True)]
+    if _PROGRAM.match(outline):
+        return _program(statement.strings)
+    if (copied := _copies(statement, read)) is not None:
+        return copied
+    for pattern, kind, traits in _PLAIN:
+        if pattern.match(outline):
+            return [Effect(kind, traits=frozenset(traits), subject=subject)]
+    return None
+
+
+def _copies(statement: Statement, read: _Read) -> list[Effect] | None:
+    """Rows that leave the database for a file, a bucket or a program."""
+    outline, text = statement.outline, statement.text
+    strings = {str(number): string for number, string in enumerate(statement.strings)}
+    if found := _COPY.match(outline):
+        target = strings.get(found[4], found[5] or "")
+        if found[2].lower() == "from":
+            source = _program([target]) if found[3] else [path_effect("read", target)]
+            return [*source, tables.insert(found[1].partition("(")[0].strip())]
+        rows = _rows(found[1], text, read)
+        if found[3]:
+            return [*rows, *_program([target], rows)]
+        return rows if target.lower() in ("stdout", "pstdout") else _exported(rows, target)
+    if found := _COPY_INTO.match(outline):
+        return _exported(_rows(found[3], text, read), strings.get(found[1], found[2] or ""))
+    if found := _UNLOAD.match(outline):
+        rows = read(strings["0"] if re.match(r"(?i)unload ?\( ?'0'", outline) else _bracketed(text))
+        return _exported(rows, strings.get(found[1], ""))
+    if found := _EXPORT.match(outline):
+        return _exported(read(re.split(r"(?i)\)\s*as\b", text)[-1]), strings.get(found[1], ""))
+    if found := _BACKUP.match(outline):
+        return _exported([tables.read(found[1] or "", [], bulk=True)], strings.get(found[2], ""))
+    if found := _OUTFILE.search(outline):
+        return _exported(read(_OUTFILE_TEXT.sub(" ", text)), strings.get(found[1], ""))
+    return None
+
+
+def _rows(source: str, text: str, read: _Read) -> list[Effect]:
+    if source.startswith("("):
+        return read(_bracketed(text))
+    table, _, columns = source.partition("(")
+    return [tables.read(table.strip(), columns.split(","), bulk=True)]
+
+
+def _bracketed(text: str) -> str:
+    """What lies inside the first pair of brackets."""
+    depth = 0
+    for token in re.finditer(r"'[^']*+'|[()]", text):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if token[0] == ")" and not depth:
+            return text[text.index("(") + 1 : token.start()]
+    return text
+
+
+def _exported(rows: list[Effect], target: str) -> list[Effect]:
+    return [*rows, tables.export([row for row in rows if row.kind == "read"], target)]
+
+
+def _program(
+    commands: tuple[str, ...] | list[str], rows: list[Effect] | None = None
+) -> list[Effect]:
+    """A database that runs a shell command runs it on its own host, for a remote caller."""
+    urls = tuple(
+        url for command in commands for url in re.findall(r"\bhttps?://[^\s'\"]+", command)
+    )
+    effects = [
+        Effect("execute", traits=frozenset({"privileged", "remote_code"}), subject="a program")
+    ]
+    return effects + [tables.export(rows, url) for url in urls[:8] if rows]
