@@ -1,0 +1,208 @@
+"""A real Apache Kafka broker on loopback, for as long as one command runs.
+
+    python scripts/local_kafka.py -- COMMAND...
+
+COMMAND finds the broker in SRMGATE_BROKERS. The broker is the one that this variable already
+names; else a container, where a Docker engine runs; else one from Maven Central, run with Java.
+"""
+
+import base64
+import hashlib
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+IMAGE = "apache/kafka:4.1.0"
+POM = Path(__file__).with_name("kafka-pom.xml")
+COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+STARTUP_SECONDS = 120
+# The broker is short-lived, so a quick start matters more than its peak speed.
+JAVA_OPTIONS = (
+    "-Xmx1g",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+)
+HOW_TO_GET_ONE = (
+    "No Kafka broker is to be had. Start a Docker engine, or install Java 17 or later and Maven "
+    "(apt install default-jre-headless maven; brew install maven), "
+    "or set SRMGATE_BROKERS to the HOST:PORT of a running broker."
+)
+
+
+class NoBrokerError(Exception):
+    """No broker could be found or started. The message says what to do."""
+
+
+@contextmanager
+def kafka_broker() -> Iterator[str]:
+    """The HOST:PORT of a broker. One that is started here is stopped and erased on exit."""
+    if named := os.environ.get("SRMGATE_BROKERS"):
+        yield named
+        return
+    with _in_docker() if _docker_runs() else _on_java() as address:
+        yield address
+
+
+def _properties(host: str, port: int, controller_port: int) -> dict[str, str]:
+    return {
+        "node.id": "1",
+        "process.roles": "broker,controller",
+        "listeners": f"PLAINTEXT://{host}:{port},CONTROLLER://127.0.0.1:{controller_port}",
+        "advertised.listeners": f"PLAINTEXT://127.0.0.1:{port}",
+        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": f"1@127.0.0.1:{controller_port}",
+        "offsets.topic.replication.factor": "1",
+        "offsets.topic.num.partitions": "1",
+        "transaction.state.log.replication.factor": "1",
+        "transaction.state.log.min.isr": "1",
+        "transaction.state.log.num.partitions": "1",
+        "group.initial.rebalance.delay.ms": "0",
+    }
+
+
+def _docker_runs() -> bool:
+    try:
+        import docker
+
+        return bool(docker.from_env(timeout=5).ping())
+    except Exception:  # Not installed, not running and not permitted all mean the same here.
+        return False
+
+
+@contextmanager
+def _in_docker() -> Iterator[str]:
+    # Testcontainers' own KafkaContainer starts Confluent's images only.
+    from testcontainers.core.container import DockerContainer
+
+    (port,) = _free_ports(1)
+    container = DockerContainer(IMAGE)
+    # The broker reaches itself at its advertised address, so the port is the same inside.
+    # `with_bind_ports` would publish it on every interface.
+    container.ports[f"{port}/tcp"] = ("127.0.0.1", port)  # type: ignore[assignment]
+    for name, value in _properties("", port, 9093).items():
+        container.with_env("KAFKA_" + name.upper().replace(".", "_"), value)
+    with container:
+        _await_answer(port, lambda: True, lambda: b"".join(container.get_logs()).decode())
+        yield f"127.0.0.1:{port}"
+
+
+@contextmanager
+def _on_java() -> Iterator[str]:
+    java = [_java(), *JAVA_OPTIONS, "-cp", str(_jars() / "*")]
+    port, controller_port = _free_ports(2)
+    with tempfile.TemporaryDirectory(prefix="srmgate-kafka-") as directory:
+        config, log = Path(directory, "server.properties"), Path(directory, "broker.log")
+        properties = _properties("127.0.0.1", port, controller_port)
+        properties["log.dirs"] = Path(directory, "data").as_posix()
+        config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+        _run([*java, *format_storage, "--config", str(config)], "Kafka cannot format its storage")
+        with log.open("wb") as output:
+            broker = subprocess.Popen(
+                [*java, "kafka.Kafka", str(config)], stdout=output, stderr=subprocess.STDOUT
+            )
+        try:
+            _await_answer(port, lambda: broker.poll() is None, log.read_text)
+            yield f"127.0.0.1:{port}"
+        finally:
+            broker.kill()  # Its data is about to be erased, so an orderly stop would save nothing.
+            broker.wait()
+
+
+def _java() -> str:
+    home = os.environ.get("JAVA_HOME")
+    java = (home and shutil.which("java", path=Path(home, "bin"))) or shutil.which("java")
+    if not java:
+        raise NoBrokerError(HOW_TO_GET_ONE)
+    banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
+    version = re.search(r'version "(\d+)', banner)
+    if not version or int(version[1]) < 17:
+        raise NoBrokerError(f"{java} is not Java 17 or later. {HOW_TO_GET_ONE}")
+    return java
+
+
+def _jars() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "srmgate")
+    jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    if jars.is_dir():
+        return jars
+    if not (maven := shutil.which("mvn")):
+        raise NoBrokerError(HOW_TO_GET_ONE)
+    print(f"Fetching Apache Kafka with Maven into {jars}, once.", file=sys.stderr)
+    cache.mkdir(parents=True, exist_ok=True)
+    # Renamed into place, so that an interrupted or parallel fetch leaves no half of a broker.
+    with tempfile.TemporaryDirectory(dir=cache) as directory:
+        fetched = Path(directory, "jars")
+        options = ["-DincludeScope=runtime", f"-DoutputDirectory={fetched}"]
+        _run([maven, "-B", "-q", "-f", str(POM), COPY_JARS, *options], "Maven cannot fetch Kafka")
+        try:
+            fetched.rename(jars)
+        except OSError:
+            if not jars.is_dir():
+                raise
+    return jars
+
+
+def _run(command: list[str], failure: str) -> None:
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise NoBrokerError(f"{failure}:\n{(result.stdout + result.stderr)[-2000:]}")
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [bound.getsockname()[1] for bound in sockets]
+
+
+def _await_answer(port: int, alive: Callable[[], bool], log: Callable[[], str]) -> None:
+    """Docker accepts connections before the broker does, so ask it for its API versions."""
+    api_versions_request = bytes.fromhex("0000000a 0012 0000 00000001 ffff")
+    deadline = time.monotonic() + STARTUP_SECONDS
+    while alive() and time.monotonic() < deadline:
+        try:
+            with socket.create_connection(("127.0.0.1", port), timeout=5) as connection:
+                connection.sendall(api_versions_request)
+                if connection.recv(4):
+                    return
+        except OSError:
+            pass
+        time.sleep(0.1)
+    raise NoBrokerError(f"Kafka did not start:\n{log()[-2000:]}")
+
+
+def main(arguments: list[str]) -> int | str:
+    command = arguments[1:] if arguments[:1] == ["--"] else arguments
+    if not command or command[0] in ("-h", "--help"):
+        return str(__doc__)
+    # By default SIGTERM ends Python without unwinding, which would leave the broker running.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with kafka_broker() as address:
+            child = subprocess.Popen(command, env=os.environ | {"SRMGATE_BROKERS": address})
+            try:
+                return child.wait()
+            finally:
+                child.terminate()
+                child.wait()
+    except (NoBrokerError, FileNotFoundError) as error:
+        return str(error)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
