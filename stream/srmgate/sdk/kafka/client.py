@@ -1,0 +1,204 @@
+"""Submit events to the actions topic, and await each action's verdict."""
+
+import asyncio
+import uuid
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from srmgate.model.codec import encode_json, to_event
+from srmgate.model.errors import InvalidEventError
+from srmgate.model.events import Action, Event, action_digest
+from srmgate.model.verdict import Verdict
+from srmgate.sdk.kafka.cluster import connected, connection_to, describe
+from srmgate.sdk.topics import DEFAULT_PREFIX, MAX_MESSAGE_BYTES, StreamError, Topics
+
+_decode_verdict = msgspec.json.Decoder(Verdict).decode
+
+
+class NoVerdictError(StreamError):
+    """An action got no verdict, so it must not run. Submitting it again, with its id, is safe."""
+
+
+@dataclass(eq=False)
+class _Waiter:
+    digest: str
+    verdict: asyncio.Future[Verdict]
+    saw_other_action: bool = False
+
+    def offer(self, verdict: Verdict) -> None:
+        # An action that was refused unread has no digest, and obeying a block is always safe.
+        refused = not verdict.action_digest and verdict.decision == "block"
+        if verdict.action_digest != self.digest and not refused:
+            self.saw_other_action = True
+        elif not self.verdict.done():
+            self.verdict.set_result(verdict)
+
+
+class KafkaGate:
+    """A client of `srmgate worker`, for any number of tasks on one event loop.
+
+        async with KafkaGate("localhost:9092") as gate:
+            verdict = await gate.submit(event)
+
+    `security` goes to aiokafka as it is: `security_protocol`, `ssl_context`, `sasl_mechanism`, ...
+    """
+
+    def __init__(
+        self,
+        brokers: str,
+        *,
+        topic_prefix: str = DEFAULT_PREFIX,
+        timeout: float = 30.0,
+        **security: Any,
+    ) -> None:
+        self._connection = connection_to(brokers, **security)
+        self._topics = Topics.under(topic_prefix)
+        self._timeout = timeout
+        self._waiters: dict[tuple[str | None, str | None], list[_Waiter]] = {}
+        self._in_order = asyncio.Lock()
+        self._unusable: str | None = "the gate is not open: use `async with KafkaGate(...)`"
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            try:
+                consumer = await self._listen(await self._verdict_partitions(), stack)
+                self._producer = AIOKafkaProducer(
+                    **self._connection, enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES
+                )
+                stack.push_async_callback(self._stop_producer)
+                await self._producer.start()
+                await self._producer.partitions_for(self._topics.actions)
+            except KafkaError as error:
+                raise StreamError(f"Kafka refused the connection: {error}") from error
+            stack.callback(asyncio.create_task(self._read_verdicts(consumer)).cancel)
+            self._stack = stack.pop_all()
+        self._unusable = None
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._give_up("the gate is closed")
+        await self._stack.aclose()
+
+    async def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
+        """An action's verdict; for any other event None, once Kafka has stored it.
+
+        An invalid action that shows its `event_id` is blocked, as by `Gate`. Any other invalid
+        event raises `InvalidEventError`, and trouble with Kafka `StreamError`: run nothing.
+        """
+        try:
+            checked = to_event(event)
+        except InvalidEventError as error:
+            if not error.is_action or error.event_id is None:
+                raise
+            return await self._ask(error.session_id, error.event_id, "", encode_json(event))
+        event_id = checked.event_id or uuid.uuid4().hex
+        value = encode_json(msgspec.structs.replace(checked, event_id=event_id))
+        if isinstance(checked, Action):
+            return await self._ask(checked.session_id, event_id, action_digest(checked), value)
+        await self._send(checked.session_id, value)
+        return None
+
+    async def _ask(
+        self, session_id: str | None, event_id: str, digest: str, value: bytes
+    ) -> Verdict:
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + self._timeout
+        ids = (session_id, event_id)
+        waiter = _Waiter(digest, loop.create_future())
+        self._waiters.setdefault(ids, []).append(waiter)
+        try:
+            await self._send(session_id, value)
+            async with asyncio.timeout_at(deadline):
+                return await waiter.verdict
+        except TimeoutError:
+            cause = (
+                "the only verdict with its ids was for another tool or other arguments"
+                if waiter.saw_other_action
+                else f"none came in {self._timeout:g} s. Is a worker on {self._topics.actions}?"
+            )
+        except StreamError as error:
+            cause = str(error)
+        finally:
+            self._waiters[ids].remove(waiter)
+            if not self._waiters[ids]:
+                del self._waiters[ids]
+        raise NoVerdictError(f"action {event_id!r} has no verdict and must not run: {cause}")
+
+    async def _send(self, session_id: str | None, value: bytes) -> None:
+        if self._unusable:
+            raise StreamError(self._unusable)
+        key = session_id.encode() if session_id else None
+        try:
+            async with asyncio.timeout(self._timeout):
+                # While one send waits for room in a batch, aiokafka lets a later one overtake it.
+                async with self._in_order:
+                    stored = await self._producer.send(self._topics.actions, value, key)
+                await stored
+        except TimeoutError:
+            raise StreamError(f"Kafka did not store the event in {self._timeout:g} s") from None
+        except KafkaError as error:
+            raise StreamError(f"Kafka did not store the event: {error}") from error
+
+    async def _verdict_partitions(self) -> list[TopicPartition]:
+        """Waits for the topics, since a client and its first worker often start together."""
+        actions, verdicts = self._topics.actions, self._topics.verdicts
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + self._timeout
+        async with connected(self._connection) as client:
+            while len(found := await describe(client, (actions, verdicts))) < 2:
+                if loop.time() > deadline:
+                    raise StreamError(
+                        f"the topic {verdicts if actions in found else actions} does not exist. "
+                        "Start `srmgate worker`, which creates it, or check the topic prefix."
+                    )
+                await asyncio.sleep(0.1)
+        return [TopicPartition(verdicts, number) for number in range(found[verdicts].partitions)]
+
+    async def _listen(
+        self, partitions: list[TopicPartition], stack: AsyncExitStack
+    ) -> AIOKafkaConsumer:
+        consumer = AIOKafkaConsumer(**self._connection, auto_offset_reset="latest")
+        stack.push_async_callback(consumer.stop)
+        await consumer.start()
+        consumer.assign(partitions)
+        # The end of the topic is fixed before anything is sent, or a quick verdict is missed.
+        for partition in partitions:
+            await consumer.position(partition)
+        return consumer
+
+    async def _read_verdicts(self, consumer: AIOKafkaConsumer) -> None:
+        try:
+            while True:
+                for records in (await consumer.getmany(timeout_ms=1000)).values():
+                    for record in records:
+                        self._deliver(record.value or b"")
+        except KafkaError as error:
+            self._give_up(f"{self._topics.verdicts} cannot be read: {error}")
+
+    def _deliver(self, value: bytes) -> None:
+        try:
+            verdict = _decode_verdict(value)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return  # What is not a verdict allows nothing.
+        for waiter in self._waiters.get((verdict.session_id, verdict.event_id), ()):
+            waiter.offer(verdict)
+
+    def _give_up(self, cause: str) -> None:
+        self._unusable = cause
+        for waiters in self._waiters.values():
+            for waiter in waiters:
+                if not waiter.verdict.done():
+                    waiter.verdict.set_exception(StreamError(cause))
+
+    async def _stop_producer(self) -> None:
+        # With the broker gone, an idempotent producer would try to flush for ever.
+        stopping = asyncio.create_task(self._producer.stop())
+        if not (await asyncio.wait([stopping], timeout=min(self._timeout, 5)))[0]:
+            self._producer._sender.sender_task.cancel()
+            await stopping

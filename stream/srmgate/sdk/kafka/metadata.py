@@ -1,0 +1,92 @@
+"""Version 10 of Kafka's Metadata request, the first that gives topic ids. aiokafka stops at 5."""
+
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any
+
+from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.types import (
+    Boolean,
+    CompactArray,
+    CompactString,
+    Int16,
+    Int32,
+    Schema,
+    TaggedFields,
+)
+
+_API_KEY = 3
+_TEXT = CompactString("utf-8")
+_NO_ID = bytes(16)
+
+
+class _Uuid:
+    @staticmethod
+    def encode(value: bytes) -> bytes:
+        return value
+
+    @staticmethod
+    def decode(data: BytesIO) -> bytes:
+        return data.read(len(_NO_ID))
+
+
+def _struct(**fields: Any) -> Any:
+    return Schema(*fields.items(), ("tags", TaggedFields))
+
+
+_BROKER = _struct(node_id=Int32, host=_TEXT, port=Int32, rack=_TEXT)
+_PARTITION = _struct(
+    error_code=Int16,
+    partition=Int32,
+    leader=Int32,
+    leader_epoch=Int32,
+    replicas=CompactArray(Int32),
+    in_sync=CompactArray(Int32),
+    offline=CompactArray(Int32),
+)
+_TOPIC = _struct(
+    error_code=Int16,
+    name=_TEXT,
+    topic_id=_Uuid,
+    is_internal=Boolean,
+    partitions=CompactArray(_PARTITION),
+    operations=Int32,
+)
+
+
+class _Response(Response):  # type: ignore[misc]
+    API_KEY = _API_KEY
+    API_VERSION = 10
+    SCHEMA = _struct(
+        throttle_time_ms=Int32,
+        brokers=CompactArray(_BROKER),
+        cluster_id=_TEXT,
+        controller_id=Int32,
+        topics=CompactArray(_TOPIC),
+        operations=Int32,
+    )
+
+
+class _Request(RequestStruct):  # type: ignore[misc]
+    API_KEY = _API_KEY
+    API_VERSION = 10
+    FLEXIBLE_VERSION = True
+    RESPONSE_TYPE = _Response
+    SCHEMA = _struct(
+        topics=CompactArray(_struct(topic_id=_Uuid, name=_TEXT)),
+        allow_auto_topic_creation=Boolean,
+        include_cluster_operations=Boolean,
+        include_topic_operations=Boolean,
+    )
+
+
+class TopicMetadataRequest(Request[_Request]):  # type: ignore[misc]
+    """Asks about topics without creating them, which aiokafka's own request would do."""
+
+    API_KEY = _API_KEY
+
+    def __init__(self, topics: Iterable[str]) -> None:
+        self._topics: list[Any] = [(_NO_ID, name, {}) for name in topics]
+
+    def build(self, request_struct_class: type[_Request]) -> _Request:
+        return request_struct_class(self._topics, False, False, False, {})

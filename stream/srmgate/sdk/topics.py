@@ -1,0 +1,37 @@
+"""The names of a deployment's Kafka topics."""
+
+import re
+
+from msgspec import Struct
+
+from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.model.errors import SrmgateError
+
+DEFAULT_PREFIX = "srmgate"
+
+MAX_MESSAGE_BYTES = MAX_EVENT_BYTES + 1024 * 1024
+"""The largest event, with room for its key, its headers and the batch around it."""
+
+
+class StreamError(SrmgateError):
+    """Kafka cannot be reached, or its topics cannot be used as they are."""
+
+
+class Topics(Struct, frozen=True):
+    """The topics under one prefix. `forwarded` and `changelog` are the workers' own."""
+
+    actions: str
+    verdicts: str
+    alerts: str
+    control: str
+    rejected: str
+    forwarded: str
+    changelog: str
+
+    @classmethod
+    def under(cls, prefix: str = DEFAULT_PREFIX) -> "Topics":
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", prefix):
+            raise StreamError(
+                f"{prefix!r} cannot be a topic prefix: use 1 to 200 letters, digits, . _ or -"
+            )
+        return cls(*(f"{prefix}.{name}" for name in cls.__struct_fields__))
