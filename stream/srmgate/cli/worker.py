@@ -1,0 +1,53 @@
+"""`srmgate worker`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from srmgate.cli.options import option, policy_option
+from srmgate.policy import load_policy
+from srmgate.sdk.topics import DEFAULT_PREFIX
+from srmgate.worker.settings import DEFAULT_PARTITIONS, DEFAULT_RETENTION_DAYS, Settings
+
+_COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
+
+
+@click.command()
+@option("--brokers", required=True, metavar="HOST:PORT", help="Kafka; several, with commas.")
+@option(
+    "--topic-prefix",
+    default=DEFAULT_PREFIX,
+    show_default=True,
+    metavar="PREFIX",
+    help="Topics are PREFIX.actions, PREFIX.verdicts and so on.",
+)
+@option(
+    "--data-dir",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default="srmgate-data",
+    show_default=True,
+    help="This worker's own copy of its sessions. Kafka can rebuild it.",
+)
+@policy_option
+@option("--partitions", **_COUNT, help=f"For new topics. By default {DEFAULT_PARTITIONS}.")
+@option("--replication", **_COUNT, help="For new topics. By default one a broker, up to 3.")
+@option("--min-in-sync", **_COUNT, help="For new topics. By default 2 of 3 copies, else 1.")
+@option(
+    "--retention-days",
+    type=click.FloatRange(0.01, 36_500),
+    default=DEFAULT_RETENTION_DAYS,
+    show_default=True,
+    metavar="DAYS",
+    help="For new topics that hold raw events.",
+)
+def worker(policy: str | None, **settings: Any) -> None:
+    """Judge events from Kafka, and publish verdicts and alerts.
+
+    Missing topics are created. Start more workers, each with its own data directory, to share the
+    load. No port is opened.
+    """
+    loaded = load_policy(policy)
+    from srmgate.worker.run import run_worker  # Importing Faust is slow, and reads sys.argv.
+
+    run_worker(Settings(**settings), loaded)

@@ -1,0 +1,110 @@
+"""Create the topics that are missing, and refuse those that would lose a session's memory."""
+
+import asyncio
+from collections.abc import Mapping
+
+from aiokafka import AIOKafkaClient
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
+from msgspec.structs import astuple
+
+from srmgate.sdk.kafka.cluster import TopicInfo, describe
+from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError, Topics
+from srmgate.worker.layout import HOW_TO_GROW, Layout
+from srmgate.worker.settings import DEFAULT_PARTITIONS, Settings
+
+_CREATE_SECONDS = 30
+_DAY_MS = 24 * 60 * 60 * 1000
+_TOPIC_RESOURCE = 2
+# Kafka never compacts the newest segment, which by default holds up to 1 GiB of old states.
+_CHANGELOG_SEGMENT_BYTES = 32 * 1024 * 1024
+
+
+async def provision(client: AIOKafkaClient, settings: Settings) -> Layout:
+    topics = Topics.under(settings.topic_prefix)
+    names = astuple(topics)
+    found = await describe(client, names)
+    partitions = _partition_count(topics, found, settings.partitions)
+    if missing := [name for name in names if name not in found]:
+        await _create(client, missing, partitions, settings)
+        found = await _await_topics(client, names)
+        # Another worker, or a producer, may have created some of them first.
+        _partition_count(topics, found, settings.partitions)
+    await _require_compaction(client, topics.changelog)
+    return Layout(topics, found)
+
+
+def replication_for(brokers: int, settings: Settings) -> tuple[int, int]:
+    """Copies of each record, and how many must hold it before it counts as written."""
+    copies = settings.replication or min(brokers, 3)
+    # A majority, but of two copies one: either broker must be free to restart.
+    in_sync = settings.min_in_sync or (copies // 2 + 1 if copies > 2 else 1)
+    if copies > brokers:
+        raise StreamError(f"--replication is {copies}, but the cluster has {brokers} broker(s)")
+    if in_sync > copies:
+        raise StreamError(f"--min-in-sync is {in_sync}, but each record has only {copies} copies")
+    return copies, in_sync
+
+
+def _partition_count(topics: Topics, found: Mapping[str, TopicInfo], wanted: int | None) -> int:
+    names = (topics.actions, topics.forwarded, topics.changelog)
+    counts = {name: found[name].partitions for name in names if name in found}
+    if wanted:
+        counts["--partitions"] = wanted
+    if len(set(counts.values())) > 1:
+        listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        raise StreamError(f"the partition counts differ: {listed}. {HOW_TO_GROW}")
+    return next(iter(counts.values()), DEFAULT_PARTITIONS)
+
+
+def _config(name: str, settings: Settings, in_sync: int) -> list[tuple[str, str]]:
+    topics = Topics.under(settings.topic_prefix)
+    config: dict[str, object] = {
+        "cleanup.policy": "delete",
+        "max.message.bytes": MAX_MESSAGE_BYTES,
+        "min.insync.replicas": in_sync,
+    }
+    if name == topics.changelog:
+        config |= {"cleanup.policy": "compact", "segment.bytes": _CHANGELOG_SEGMENT_BYTES}
+    elif name in (topics.actions, topics.forwarded, topics.rejected):
+        retention_ms = round(settings.retention_days * _DAY_MS)
+        # Kafka deletes whole segments, so raw content outlives its retention by one segment's age.
+        config |= {"retention.ms": retention_ms, "segment.ms": min(retention_ms, _DAY_MS)}
+    return [(key, str(value)) for key, value in config.items()]
+
+
+async def _create(
+    client: AIOKafkaClient, names: list[str], partitions: int, settings: Settings
+) -> None:
+    copies, in_sync = replication_for(len(client.cluster.brokers()), settings)
+    request = CreateTopicsRequest(
+        [(name, partitions, copies, [], _config(name, settings, in_sync)) for name in names],
+        timeout=_CREATE_SECONDS * 1000,
+        validate_only=False,
+    )
+    response = await client.send(client.get_random_node(), request)
+    for name, code, message in response.topic_errors:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            raise StreamError(f"cannot create {name}: {message or for_code(code).__name__}")
+
+
+async def _await_topics(client: AIOKafkaClient, names: tuple[str, ...]) -> dict[str, TopicInfo]:
+    """Brokers hear of a new topic a moment after the controller has accepted it."""
+    for _ in range(_CREATE_SECONDS * 20):
+        if len(found := await describe(client, names)) == len(names):
+            return found
+        await asyncio.sleep(0.05)
+    raise StreamError(f"Kafka accepted the new topics, but shows none in {_CREATE_SECONDS} s")
+
+
+async def _require_compaction(client: AIOKafkaClient, changelog: str) -> None:
+    request = DescribeConfigsRequest([(_TOPIC_RESOURCE, changelog, ["cleanup.policy"])])
+    response = await client.send(client.get_random_node(), request)
+    # A worker that is not allowed to read the setting gets no entries, and trusts its operator.
+    for *_, entries in response.resources:
+        for _, policy, *_ in entries:
+            if policy != "compact":
+                raise StreamError(
+                    f"{changelog} has cleanup.policy={policy}, so Kafka would in time erase "
+                    "every idle session, blocked or not. Set it to compact."
+                )

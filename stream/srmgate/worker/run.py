@@ -1,0 +1,89 @@
+"""A worker process, from its start to its exit."""
+
+import asyncio
+import logging
+import os
+import signal
+from typing import Any, NoReturn
+
+import faust
+import uvloop
+from aiokafka.errors import KafkaError
+
+from srmgate.model.errors import SrmgateError
+from srmgate.policy import Policy
+from srmgate.sdk.kafka.cluster import connected, connection_to
+from srmgate.sdk.topics import StreamError
+from srmgate.worker.app import build_app
+from srmgate.worker.data_dir import locked
+from srmgate.worker.faust_parts.consumer import ChunkConsumer
+from srmgate.worker.logs import start_logging
+from srmgate.worker.outbox import new_producer
+from srmgate.worker.provision import provision
+from srmgate.worker.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_FINISH_SECONDS = 20
+_LEAVE_SECONDS = 5
+
+
+def run_worker(settings: Settings, policy: Policy) -> None:
+    """Judge until SIGTERM or SIGINT. A failure after the start ends the process with status 1."""
+    # Until the worker has started, each of aiokafka's errors is also raised, and said better.
+    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    with locked(settings.data_dir):
+        try:
+            uvloop.run(_serve(settings, policy))
+        except KafkaError as error:
+            raise StreamError(f"Kafka at {settings.brokers}: {error}") from error
+
+
+async def _serve(settings: Settings, policy: Policy) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    connection = connection_to(settings.brokers)
+    async with connected(connection) as client:
+        layout = await provision(client, settings)
+        start_logging()
+        async with new_producer(connection) as producer:
+            app, consumer = build_app(settings, policy, layout, connection, client, producer)
+            try:
+                await _run_until(stop, app, consumer, asyncio.create_task(layout.watch(client)))
+            except Exception as error:
+                _abort(error)
+    log.info("Stopped")
+
+
+async def _run_until(
+    stop: asyncio.Event, app: faust.App, consumer: ChunkConsumer, watch: asyncio.Task[NoReturn]
+) -> None:
+    await app.start()
+    log.info("Joining the group %s", app.conf.id)
+    stopping = asyncio.create_task(stop.wait())
+    crashed = asyncio.create_task(app.wait_until_stopped())
+    endings: list[asyncio.Future[Any]] = [stopping, crashed, watch, consumer.failure]
+    await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    if not watch.cancel():
+        watch.result()
+    if crashed.done():
+        raise app.crash_reason or StreamError("Faust stopped")
+    retiring = asyncio.create_task(consumer.retire())
+    if not consumer.failure.done():
+        await asyncio.wait([retiring], timeout=_FINISH_SECONDS)
+    if consumer.failure.done():
+        raise consumer.failure.result()
+    if not retiring.done():
+        raise StreamError(f"Kafka did not take the last verdicts in {_FINISH_SECONDS} s")
+    # Leaving the group hands the partitions over at once, rather than after the session timeout.
+    if not (await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVE_SECONDS))[0]:
+        raise StreamError(f"Kafka did not let the worker leave in {_LEAVE_SECONDS} s")
+
+
+def _abort(error: BaseException) -> NoReturn:
+    """Exit without unwinding: an orderly close would flush writes that may no longer be ours."""
+    expected = isinstance(error, SrmgateError | KafkaError)
+    log.critical("Stopping: %s", error, exc_info=None if expected else error)
+    logging.shutdown()
+    os._exit(1)
