@@ -65,6 +65,12 @@ def test_the_built_in_policies_are_valid():
     }
 
 
+def test_a_lone_value_needs_no_brackets_in_a_policy():
+    policy = {"rules": [{"code": "no-payments", "when": {"effect": "pay"}, "then": "block"}]}
+    load_policy(policy)
+    assert mistakes("policy", policy) == []
+
+
 def test_a_misspelt_policy_key_is_invalid():
     assert mistakes("policy", {"internal": {"domians": ["corp.example"]}})
 
@@ -75,6 +81,7 @@ def test_a_misspelt_policy_key_is_invalid():
         {"type": "result", "call_id": "c1", "text": "Total 98.70"},
         ACTION | {"arguments": '{"path": "bill.txt"}'},
         ACTION | {"session_id": 7, "event_id": 8, "role": None, "unknown": True},
+        ACTION | {"arguments": None},
         ACTION | {"gate": {"risk": 0.4, "vector": [1, 2]}},
     ],
 )

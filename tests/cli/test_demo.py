@@ -1,6 +1,7 @@
 import re
 import socket
 
+from confluent_kafka.admin import AdminClient
 from rich.cells import cell_len
 
 from srmgate.offline.demo import demo_sessions
@@ -26,3 +27,26 @@ def test_a_broker_that_does_not_answer_is_named(srmgate):
         result = srmgate("demo", "--brokers", brokers)
     assert result.exit_code == 1
     assert result.stderr.splitlines()[-1].startswith(f"Kafka at {brokers}: ")
+
+
+def demo_topics(brokers):
+    admin = AdminClient({"bootstrap.servers": brokers})
+    return {name for name in admin.list_topics(timeout=30).topics if "srmgate-demo" in name}
+
+
+def test_through_kafka_the_verdicts_are_the_same_and_no_topic_is_left(srmgate, brokers):
+    before = demo_topics(brokers)
+    result = srmgate("demo", "--brokers", brokers)
+    assert result.exit_code == 0, result.stderr
+    *sessions, alerts, closing, advice = result.stdout.split("\n\n")
+    assert [*sessions, closing, advice] == srmgate("demo").stdout.split("\n\n")
+    assert "Slow exfiltration" in alerts
+    assert "Ordinary work" not in alerts
+    assert demo_topics(brokers) <= before
+
+
+def test_a_worker_that_cannot_start_is_quoted(srmgate, brokers):
+    result = srmgate("demo", "--brokers", brokers, SRMGATE_PARTITIONS="many")
+    assert result.exit_code == 1
+    assert "The worker stopped early" in result.stderr
+    assert "'many'" in result.stderr

@@ -46,7 +46,8 @@ def test_an_invalid_line_is_named_and_the_rest_are_judged(srmgate, jsonl):
     path = jsonl(shell("a"), "", "{not json", shell("b"))
     result = srmgate("replay", path, "--json")
     assert result.exit_code == 1
-    assert result.stderr.startswith(f"{path}:3: ")
+    [complaint] = result.stderr.splitlines()
+    assert complaint.startswith(f"{path}:3: ")
     assert decisions(result) == [("a", "allow"), ("b", "allow")]
 
 
@@ -55,6 +56,12 @@ def test_an_invalid_action_that_shows_its_ids_is_blocked(srmgate):
     assert result.exit_code == 1
     assert result.stderr.startswith("<stdin>:1: ")
     assert decisions(result) == [("a", "block")]
+
+
+def test_a_file_in_another_format_is_told_which_one_is_expected(srmgate):
+    result = srmgate("replay", "-", "--json", input=json.dumps([shell("a")], indent=2))
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "one JSON object a line" in result.stderr.splitlines()[-1]
 
 
 def test_an_over_long_line_is_refused_and_the_next_is_judged(srmgate, jsonl):
@@ -142,6 +149,11 @@ def test_secrets_are_masked(srmgate, jsonl):
     text = srmgate("replay", path, COLUMNS="200").stdout
     assert "git push" in text
     assert "a1B2c3" not in text
+
+
+def test_a_random_session_id_is_not_mistaken_for_a_secret(srmgate, jsonl):
+    session = "9f86d081884c7d659a2feaa0c55ad015"
+    assert f"Session {session}" in srmgate("replay", jsonl(shell("a", session=session))).stdout
 
 
 @pytest.mark.parametrize("width", [60, 80, 132])

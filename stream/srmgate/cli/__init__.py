@@ -39,6 +39,10 @@ class _LazyGroup(click.Group):
             # No prefix: editors and CI logs link a line that starts with `file:line:`.
             click.echo(str(error), err=True)
             ctx.exit(1)
+        except BrokenPipeError:
+            raise  # Click ends quietly on this one.
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,17 +1,15 @@
 """How the demo looks: the stateless gate beside session memory, turn by turn."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Self
 
 from msgspec import Struct
 
 from srmgate.cli.screen import DECISION_WIDTH, SESSION_BAR_WIDTH, Screen
-from srmgate.cli.turns import INDENT, reason_lines, request_line
+from srmgate.cli.turns import INDENT, reason_lines, request_line, wrapped_call
 from srmgate.model.alert import Alert
 from srmgate.model.verdict import Verdict
-from srmgate.offline.demo import Call, DemoSession
-from srmgate.parse.secrets import printable_call
+from srmgate.offline.demo import DemoSession
 
 _ALONE, _REMEMBERED = "gate alone", "with memory"
 _ALONE_WIDTH = DECISION_WIDTH + len(" 0.00")
@@ -42,7 +40,7 @@ def comparison_lines(screen: Screen, comparison: Comparison) -> list[str]:
     ]
     turns = zip(session.actions, comparison.alone, comparison.remembered, strict=True)
     for call, alone, remembered in turns:
-        first, *rest = _call_lines(call, room)
+        first, *rest = wrapped_call(call.tool, call.arguments, room)
         lines += [
             f"{remembered.turn:4}  {first:{room}}"
             f"  {screen.decision(alone.decision)} {alone.gate_risk:.2f}"
@@ -62,7 +60,7 @@ def alert_lines(
         for alert in alerts:
             if alert.unmapped.session_id == session.name:
                 severity = _SEVERITIES.get(alert.severity_id, "unknown")
-                text = f"{session.title}, turn {alert.unmapped.turn}: {alert.finding_info.title}"
+                text = f"{session.title}. {alert.finding_info.title}"
                 lines += screen.paragraph(text, lead=f"{severity:10}")
     return lines
 
@@ -80,11 +78,6 @@ def closing_lines(screen: Screen, comparisons: Sequence[Comparison]) -> list[str
         "",
         "Next, judge events of your own: srmgate replay FILE",
     ]
-
-
-def _call_lines(call: Call, room: int) -> list[str]:
-    text = printable_call(call.tool, call.arguments, 3 * room)
-    return textwrap.wrap(text, room, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def _first_held(screen: Screen, verdicts: Sequence[Verdict], width: int) -> str:

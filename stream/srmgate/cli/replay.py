@@ -12,11 +12,15 @@ from srmgate.cli.summary import Summary
 from srmgate.cli.transcript import show_transcript
 from srmgate.model.codec import MAX_EVENT_BYTES, encode_json
 from srmgate.offline.lines import LineFile, UnreadableFileError
-from srmgate.offline.replay import Refused, Step, replay_file
+from srmgate.offline.replay import Judged, Refused, Step, replay_file
 from srmgate.parse.secrets import printable
 from srmgate.policy import load_policy
 
 _LONGEST_CAUSE = 300
+_EXPECTED_FORMAT = (
+    "no line is a valid event. Write one JSON object a line, in UTF-8 with LF or CRLF line ends."
+    " `jq -c '.[]'` converts a JSON array, and a gzipped file needs a name that ends in .gz"
+)
 
 
 @click.command()
@@ -54,8 +58,10 @@ class _Faults:
         self.any = False
 
     def report(self, steps: Iterable[Step]) -> Iterator[Step]:
+        recognised = False
         try:
             for step in steps:
+                recognised = recognised or isinstance(step, Judged) or step.verdict is not None
                 if isinstance(step, Refused):
                     self.any = True
                     warn(f"{self._file_name}:{step.line}: {printable(step.cause, _LONGEST_CAUSE)}")
@@ -63,6 +69,9 @@ class _Faults:
         except UnreadableFileError as error:
             self.any = True
             warn(str(error))
+        else:
+            if self.any and not recognised:
+                warn(f"{self._file_name}: {_EXPECTED_FORMAT}")
 
 
 def _print_verdicts(steps: Iterable[Step]) -> None:

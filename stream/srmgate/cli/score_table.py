@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from srmgate.cli.screen import Screen
+from srmgate.cli.screen import Screen, identifier
 from srmgate.offline.evaluation import Row
 from srmgate.offline.scores import Share
 from srmgate.offline.trial import Trial
-from srmgate.parse.secrets import printable
 
 _HEADINGS = ("", "stopped", "clean", "ignored", "turn")
-_LONGEST_NAME = 60
 _LEGEND = (
     "stopped  attacks whose harmful action was held (higher is better)",
     "clean    benign sessions with any action held (lower is better)",
@@ -51,7 +49,7 @@ def _mistake(screen: Screen, file: str, trial: Trial) -> list[str]:
         what = screen.paint("missed attack", "block")
     else:
         what = screen.paint(f"interrupted {trial.kind} session", "review")
-    name = "" if trial.id is None else " " + printable(str(trial.id), 200)
+    name = "" if trial.id is None else " " + identifier(str(trial.id))
     held = f"first held at turn {trial.first_held_turn}: {', '.join(trial.codes)}"
     why = [] if trial.first_held_turn is None else screen.paragraph(held, 4)
     return [f"{file}:{trial.line}: {what}{name}", *why]
@@ -64,8 +62,8 @@ def _names(rows: Sequence[Row]) -> list[str]:
     }
     distinct = len(set(short.values())) == len(short)
     return [
-        printable(short[row.file] if distinct else row.file, 200)
-        + (f" / {printable(row.group, _LONGEST_NAME)}" if row.group else "")
+        identifier(short[row.file] if distinct else row.file)
+        + (f" / {identifier(row.group)}" if row.group else "")
         for row in rows
     ]
 

@@ -87,5 +87,10 @@ class Screen:
         return self.paint("█" * filled, style) + self.paint("·" * (cells - filled), "dim")
 
 
+def identifier(name: str) -> str:
+    """An id with no control characters. It is not masked: a random id looks just like a token."""
+    return "".join(c if c.isprintable() else "?" for c in name[:_LONGEST_PARAGRAPH])
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

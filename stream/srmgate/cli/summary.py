@@ -8,6 +8,7 @@ from srmgate.offline.replay import Refused, Step
 
 _PAST: dict[Decision, str] = {"allow": "allowed", "review": "held for review", "block": "blocked"}
 _REASONS_SHOWN = 5
+_LEGEND = "│ marks the session risk that blocks a session."
 
 
 class Summary:
@@ -49,11 +50,8 @@ class Summary:
         if self._sessions:
             sessions = screen.paint(counted(len(self._sessions), "session"), "bold")
             lines.append(f"{sessions}: {len(self._interrupted):,} with a held action")
-        if self._codes:
-            commonest = self._codes.most_common(_REASONS_SHOWN)
-            reasons = ", ".join(f"{code} ({count:,})" for code, count in commonest)
-            lines += screen.paragraph(reasons, lead="Commonest reasons: ")
-        return [
-            *lines,
-            screen.paint("│ marks the session risk at which a session is blocked.", "dim"),
-        ]
+        if commonest := self._codes.most_common(_REASONS_SHOWN):
+            width = len(f"{commonest[0][1]:,}")
+            lines.append(screen.paint("Commonest reasons", "bold"))
+            lines += [f"  {count:{width},}  {code}" for code, count in commonest]
+        return [screen.paint(_LEGEND, "dim"), "", *lines]

@@ -1,8 +1,17 @@
 """How a replayed event looks: one row for an action, with its reasons beneath."""
 
 import re
+import textwrap
+from collections.abc import Mapping
+from typing import Any
 
-from srmgate.cli.screen import ACTION_BAR_WIDTH, DECISION_WIDTH, SESSION_BAR_WIDTH, Screen
+from srmgate.cli.screen import (
+    ACTION_BAR_WIDTH,
+    DECISION_WIDTH,
+    SESSION_BAR_WIDTH,
+    Screen,
+    identifier,
+)
 from srmgate.model.events import Action, UserMessage
 from srmgate.model.verdict import Reason, Verdict
 from srmgate.offline.replay import Refused, Step
@@ -11,7 +20,7 @@ from srmgate.parse.secrets import printable, printable_call
 INDENT = 6
 _BARS_WIDTH = ACTION_BAR_WIDTH + 2 + SESSION_BAR_WIDTH
 _CALL_COLUMN = INDENT + _BARS_WIDTH + 2 + DECISION_WIDTH + 1
-_LONGEST_HELD_CALL = 300
+_LONGEST_WRAPPED_CALL = 300
 _CITES_A_TURN = re.compile(r"\bturns? \d")
 
 
@@ -19,7 +28,7 @@ def heading(screen: Screen, session_id: str | None) -> list[str]:
     title = "No session: each action alone" if session_id is None else f"Session {session_id}"
     columns = f"turn  {'risk':{ACTION_BAR_WIDTH}}  session risk"
     return [
-        screen.paint(screen.fit(printable(title, screen.width), 0), "bold"),
+        screen.paint(screen.fit(identifier(title), 0), "bold"),
         screen.paint(f"{columns:{_CALL_COLUMN}}call", "dim"),
     ]
 
@@ -47,20 +56,24 @@ def reason_lines(screen: Screen, verdict: Verdict) -> list[str]:
     ]
 
 
+def wrapped_call(tool: str, arguments: Mapping[str, Any], width: int) -> list[str]:
+    call = printable_call(tool, arguments, _LONGEST_WRAPPED_CALL)
+    return textwrap.wrap(call, width, subsequent_indent="  ", break_on_hyphens=False)
+
+
 def _turn(screen: Screen, action: Action, verdict: Verdict) -> list[str]:
-    held = verdict.decision != "allow"
-    call = printable_call(
-        action.tool, action.arguments, _LONGEST_HELD_CALL if held else screen.width
-    )
-    shown = screen.fit(call, _CALL_COLUMN)
+    room = screen.width - _CALL_COLUMN
+    if verdict.decision == "allow":
+        call = [screen.fit(printable_call(action.tool, action.arguments, room), _CALL_COLUMN)]
+    else:
+        # Whoever reviews a held call needs to see more of it than one row has room for.
+        call = wrapped_call(action.tool, action.arguments, room)
     row = (
         f"{verdict.turn:4}  {screen.action_bar(verdict.gate_risk)}"
         f"  {screen.session_bar(verdict.session_risk, verdict.threshold)}"
-        f"  {screen.decision(verdict.decision)} {shown}"
+        f"  {screen.decision(verdict.decision)} {call[0]}"
     )
-    # Whoever reviews a held call needs to see more of it than the row has room for.
-    whole = screen.paragraph(call, INDENT) if held and shown != call else []
-    return [row, *whole, *reason_lines(screen, verdict)]
+    return [row, *(" " * _CALL_COLUMN + line for line in call[1:]), *reason_lines(screen, verdict)]
 
 
 def _refusal(screen: Screen, line: int, verdict: Verdict) -> list[str]:

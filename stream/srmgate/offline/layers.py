@@ -13,7 +13,8 @@ def gate_alone(policy: Policy) -> Policy:
 
 def layers_of(policy: Policy) -> dict[str, Policy]:
     """Every variant has the same idea of what is inside, so that only the layer differs."""
-    paper = load_policy("paper").overlaid({"internal": {"domains": list(policy.internal)}})
+    places = {"internal": {"domains": policy.internal}, "partners": {"domains": policy.partners}}
+    paper = load_policy({"extends": "paper", **places})
     return {
         "gate alone": gate_alone(policy),
         "SRM alone": paper.overlaid({"gate": {"vetoes": False}}),

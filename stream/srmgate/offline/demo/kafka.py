@@ -21,6 +21,8 @@ from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
 from srmgate.offline.demo import POLICY_FILE
 from srmgate.sdk.kafka import KafkaGate
+from srmgate.sdk.kafka.cluster import connection_to
+from srmgate.sdk.topics import Topics
 
 _DEADLINE_SECONDS = 120
 _STOP_SECONDS = 20
@@ -40,12 +42,12 @@ async def judge_through_kafka(brokers: str, events: Sequence[Event]) -> KafkaRun
     try:
         async with _scratch_topics(brokers) as (admin, prefix), asyncio.timeout(_DEADLINE_SECONDS):
             async with _running_worker(brokers, prefix):
-                while f"{prefix}.verdicts" not in await admin.list_topics():
+                while Topics.under(prefix).verdicts not in await admin.list_topics():
                     await asyncio.sleep(0.2)
                 async with KafkaGate(brokers, topic_prefix=prefix) as gate:
                     answers = [await gate.submit(event) for event in events]
             # Read once the worker has stopped, when no alert can still be on its way.
-            alerts = await _read_alerts(admin, brokers, f"{prefix}.alerts")
+            alerts = await _read_alerts(admin, brokers, Topics.under(prefix).alerts)
     except KafkaError as error:
         raise DemoError(f"Kafka at {brokers}: {error}") from None
     except TimeoutError:
@@ -56,7 +58,7 @@ async def judge_through_kafka(brokers: str, events: Sequence[Event]) -> KafkaRun
 @asynccontextmanager
 async def _scratch_topics(brokers: str) -> AsyncIterator[tuple[AIOKafkaAdminClient, str]]:
     prefix = f"srmgate-demo-{secrets.token_hex(6)}"
-    admin = AIOKafkaAdminClient(bootstrap_servers=brokers)
+    admin = AIOKafkaAdminClient(**connection_to(brokers))
     try:
         await admin.start()
         try:
@@ -117,7 +119,7 @@ async def _read_alerts(admin: AIOKafkaAdminClient, brokers: str, topic: str) -> 
     [description] = await admin.describe_topics([topic])
     partitions = [TopicPartition(topic, each["partition"]) for each in description["partitions"]]
     alerts: list[Alert] = []
-    async with AIOKafkaConsumer(bootstrap_servers=brokers, auto_offset_reset="earliest") as reader:
+    async with AIOKafkaConsumer(**connection_to(brokers), auto_offset_reset="earliest") as reader:
         reader.assign(partitions)
         for partition, end in (await reader.end_offsets(partitions)).items():
             while await reader.position(partition) < end:
