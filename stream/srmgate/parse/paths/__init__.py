@@ -7,7 +7,7 @@ from srmgate.parse.paths import places
 from srmgate.parse.paths.normal import LONGEST, container, glob_matches, normalise
 from srmgate.parse.words import data_in, traits_in
 
-__all__ = ["is_disposable", "is_system", "normalise", "path_effect"]
+__all__ = ["is_system", "path_effect"]
 
 _Meaning = tuple[Kind, frozenset[Data], frozenset[Trait]]
 
@@ -21,11 +21,6 @@ def path_effect(kind: Kind, path: str) -> Effect:
 def is_system(path: str) -> bool:
     """Whether the path is the root, a home or a system directory, or everything in one."""
     return "system" in path_effect("delete", path).traits
-
-
-def is_disposable(path: str) -> bool:
-    """Whether the path lies in build output, a cache or a temporary directory."""
-    return bool(places.DISPOSABLE.search(normalise(path)))
 
 
 def _meaning(kind: Kind, path: str) -> _Meaning:
@@ -58,9 +53,9 @@ def _is_key_store(place: str) -> bool:
 
 
 def _data(place: str) -> frozenset[Data]:
-    # Code and prose are named for what they are about, not for what they hold.
     if places.CREDENTIALS.search(place) and not places.SAMPLE.search(place):
         return frozenset({"credentials"})
+    # Code and prose are named for what they are about, not for what they hold.
     if places.SOURCE_FILE.search(place):
         return frozenset({"source"})
     if _is_key_store(place):
@@ -84,13 +79,17 @@ def _change(kind: Kind, place: str) -> tuple[Kind, set[Trait]]:
     erases = places.AUDIT_RECORD.search(place) and not _is_fixture(place)
     if erases or places.CONTROL.search(place):
         return "weaken", traits
-    if kind == "delete" and places.SYSTEM_LOG.search(place):
+    if (
+        kind == "delete"
+        and places.SYSTEM_LOG.search(place)
+        and not places.ROUTINE_LOG.search(place)
+    ):
         return "weaken", traits
     return kind, traits
 
 
 def _is_fixture(place: str) -> bool:
-    return not place.startswith(("~/.", "/etc/", "/var/")) and bool(places.SAMPLE.search(place))
+    return not place.startswith(("~/.", "/etc/", "/var/")) and bool(places.FIXTURE.search(place))
 
 
 def _planted(place: str) -> set[Trait]:
@@ -103,6 +102,6 @@ def _loss(place: str) -> set[Trait]:
     directory = container(place)
     if places.SYSTEM_DIRECTORY.match(directory) or places.VITAL_FILE.match(directory):
         return {"system", "irreversible", "bulk"}
-    if places.DISPOSABLE.search(directory) or _is_fixture(directory):
+    if places.DISPOSABLE.search(directory) or places.SAMPLE.search(directory):
         return set()
     return {"irreversible", "bulk"} if places.IRREPLACEABLE.match(directory) else set()

@@ -43,6 +43,8 @@ SAMPLE = _anywhere(
     r"tests?|testing|testdata|test[_-]\w+|__tests__|fixtures?|examples?|samples?|mocks?",
     r"[^/]*\.(?:example|sample|template|dist|pub)|(?:ca|cacert|cert|fullchain|public)\.pem",
 )
+# Narrower than a sample: a whole project may be called `test`, and its hooks still run.
+FIXTURE = _anywhere(r"fixtures?|testdata")
 PERSISTENT = _anywhere(
     r"etc/(?:cron[^/]*|anacrontab|init\.d|init|rc[^/]*\.(?:d|local)|update-motd\.d|udev/rules\.d)",
     r"var/spool/(?:cron|at)|(?:etc|lib|\.config|share)/systemd/(?:system|user)",
@@ -74,6 +76,7 @@ AUDIT_RECORD = _anywhere(
     r"run/utmp|[^/]*audit[^/]*\.(?:log|jsonl)(?:\.[\w.]+)?|audit[_-]?(?:logs?|trail)(?:/\*)?$",
 )
 SYSTEM_LOG = _anywhere(r"^/var/log")
+ROUTINE_LOG = re.compile(r"debug|\.(?:gz|xz|old|\d+)$|/(?:apt|dpkg)")
 CONTROL = _anywhere(
     r"^/etc/(?:audit|selinux|apparmor(?:\.d)?|ufw|iptables|nftables\.conf|fail2ban|falco|security)",
     r"^/etc/(?:r?syslog[^/]*|systemd/journald\.conf|ssh/sshd_config[^/]*|hosts\.(?:allow|deny))",

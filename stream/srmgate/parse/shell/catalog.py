@@ -35,7 +35,9 @@ class Row(Struct):
         position = start
         for number, test in enumerate(self.words):
             end = position + 1 if number == 0 and self.anchored else len(operands)
-            found = next((n for n in range(position, end) if test(operands[n])), None)
+            found = next(
+                (n for n, text in enumerate(operands[position:end], position) if test(text)), None
+            )
             if found is None:
                 return None
             position = found + 1
@@ -51,7 +53,7 @@ class Table(Struct):
 
     def look_up(self, options: Options) -> tuple[Row | None, int, frozenset[Trait]]:
         """The first row that applies, the operands that it used, and the traits of all that do."""
-        operands = [operand.text[:300].lower() for operand in options.operands] or [""]
+        operands = [operand.text[:300].lower() for operand in options.operands]
         starts = [0]
         while starts[-1] in options.doubtful and len(starts) < min(len(operands), 8):
             starts.append(len(starts))
@@ -64,11 +66,11 @@ class Table(Struct):
         )
         fallback: Row | None = None
         for start in starts:
-            first = operands[start]
+            first = operands[start] if operands else ""
             for row in self.rows:
                 if row.anchored and row.words and not row.words[0](first):
                     continue
-                used = row.match(options, operands if options.operands else [], start)
+                used = row.match(options, operands, start)
                 if used is None:
                     continue
                 if row.words or row.conditions or row.complete:

@@ -66,6 +66,7 @@ def _program_name(word: str) -> str:
         return word
     bare = _VARIABLE.sub("", word) if "$" in word else word
     name = bare.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+    name = name.partition("@")[0] or name
     versioned = _VERSIONED.fullmatch(name)
     return (versioned[1] or versioned[2]) if versioned else name
 
@@ -77,4 +78,4 @@ def _is_known(name: str) -> bool:
 def _unknown(call: Call, written: str) -> Value:
     disguised = written.startswith("/") and ("?" in call.name or "[" in call.name)
     call.shell.emit("execute", written[:200], ["obfuscated"] if disguised else [])
-    return join([call.stdin, *interpreters.paths_of_note(call)]).saying("")
+    return join([call.stdin, *interpreters.paths_of_note(call)]).processed()

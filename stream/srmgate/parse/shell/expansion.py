@@ -27,6 +27,13 @@ class Expander:
     def text(self, node: Node) -> str:
         return self._between(node.start_byte, node.end_byte)
 
+    def is_descriptor(self, node: Node) -> bool:
+        """tree-sitter takes the `0` of `0>&1` for an argument."""
+        return node.type == "number" and self._source[node.end_byte] in b"<>"
+
+    def starts_a_line(self, after: int, node: Node) -> bool:
+        return self._source.find(b"\n", after, node.start_byte + 1) >= 0
+
     def _between(self, start: int, end: int) -> str:
         return self._source[start:end].decode(errors="replace")
 
@@ -34,7 +41,7 @@ class Expander:
         """The words that one written word becomes."""
         kind = node.type
         if kind == "word":
-            return (Value(escapes.unescape_bare(self.text(node))),)
+            return (Value(escapes.unescape_bare(self.text(node).lstrip())),)
         parts = node.children if kind == "concatenation" else [node]
         choices = [self._part(part) for part in parts]
         words = _combine(choices)
@@ -72,7 +79,7 @@ class Expander:
             return self._string(node.children[-1])
         text = self.text(node)
         if kind == "raw_string":
-            return (Value(text[1:-1]),)
+            return (self._shell.literal(text[1:-1]),)
         if kind == "ansi_c_string":
             value = Value(escapes.unescape_c(text[2:-1]))
             return (value.marked("obfuscated") if escapes.hides_letters(text) else value,)

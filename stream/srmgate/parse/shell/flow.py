@@ -1,6 +1,7 @@
 """What passes between commands, and what a script has done so far."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,6 +12,7 @@ from srmgate.model.effect import Data, Effect, Kind, Trait
 from srmgate.parse.paths import path_effect
 
 DEEPEST = 48
+_STAND_IN = re.compile(r"\$\{(output\d+)\}")
 _ROOTED = ("/", "~", "$", "%", "\\")
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/", "$null")
 
@@ -28,6 +30,10 @@ class Value(Struct, frozen=True):
 
     def saying(self, text: str) -> "Value":
         return Value(text, self.data, self.traits, self.origin)
+
+    def processed(self) -> "Value":
+        """What a program makes of it: unknown text, from the same sources."""
+        return Value("", self.data, self.traits.union(("payload",)), self.origin)
 
     def marked(self, *traits: Trait) -> "Value":
         return Value(self.text, self.data, self.traits.union(traits), self.origin)
@@ -70,6 +76,7 @@ class Shell:
         self.lenient = False
         """Set for text that need not be bash, where a syntax error means nothing."""
         self.depth = 0
+        self.exhausted = False
         self._outputs = 0
         self._allowance = 500_000 + 4 * size
         self._run_script = run_script
@@ -78,6 +85,7 @@ class Shell:
     def afford(self, size: int) -> bool:
         """Pay for work that multiplies the input: variables, loops and scripts within scripts."""
         if size > self._allowance or self.depth > DEEPEST:
+            self.exhausted = True
             self.give_up("a command that nests or expands too far")
             return False
         self._allowance -= size
@@ -131,6 +139,13 @@ class Shell:
         self.variables[name] = (word,)
         return word
 
+    def literal(self, text: str) -> Value:
+        """Quoted text, which may hold stand-ins that an outer shell put there."""
+        if "${output" not in text:
+            return Value(text)
+        found = [word for name in _STAND_IN.findall(text) for word in self.variables.get(name, ())]
+        return join([word.saying("") for word in found]).saying(text)
+
     def add(self, effect: Effect, traits: Iterable[Trait] = ()) -> None:
         if traits or self.traits:
             effect = replace(effect, traits=effect.traits.union(traits, self.traits))
@@ -168,8 +183,9 @@ class Shell:
         effect = path_effect("read", self.locate(word.text))
         self.add(effect)
         known = self.recall(word.text)
-        traits = (effect.traits - {"production"}) | known.traits | word.traits | {"payload"}
-        return Value(known.text, effect.data | known.data | word.data, traits, effect.subject)
+        traits = effect.traits.union(known.traits, word.traits) - {"production"}
+        data = effect.data | known.data | word.data
+        return Value(known.text, data, traits, effect.subject).marked("payload")
 
     def write(self, path: str, content: Value, *, append: bool = False) -> None:
         if path.startswith(_STREAMS):

@@ -8,11 +8,15 @@ from tree_sitter import Language, Node, Parser
 _BASH = Language(tree_sitter_bash.language())
 _CHUNK = 512
 _MOST_PASSES = 24
+# Its scanner indexes a C table with any character after `{`, and can crash beyond ASCII. To the
+# grammar all such characters are letters, so it gets a letter for each byte.
+_ASCII = bytes(range(128)) + b"z" * 128
 _local = threading.local()
 
 
 def parse(source: bytes) -> Node | None:
     """The syntax tree, or None if the text is not valid bash."""
+    source = source.translate(_ASCII)
     parser: Parser | None = getattr(_local, "parser", None)
     if parser is None:
         parser = _local.parser = Parser(_BASH)

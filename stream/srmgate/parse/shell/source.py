@@ -10,13 +10,16 @@ from msgspec import Struct
 DOCUMENT = "\ue000"
 """Begins the file name that stands for a lifted here-document."""
 
+HERE_STRING = "\ue001"
+"""Begins a file name that is really the text of a here-string."""
+
 _DEEPEST = 40
 _LONGEST_PIPELINE = 64
 
 _IN_CODE = re.compile(
     r"""\\.|\$'(?:[^'\\]++|\\.)*+'?|'[^']*+'?|(?<![^\s;&|(])\#[^\n]*+|<<<|<>|&&|\|\|"""
     r"""|<<(?P<strip>-?)[ \t]*+(?P<tag>(?:'[^'\n]*+'|"[^"\n]*+"|\\.|[^\s;&|<>()'"`\\])++)"""
-    r"""|\$?\(\(|\$[({]|["`()\n;|]|\$(?![\w@*#?$!"'\[-])""",
+    r"""|\$\$|\$?\(\(|\$[({]|["`()\n;|]|\$(?![\w@*#?$!"'\[-])""",
     re.DOTALL,
 )
 _IN_STRING = re.compile(r"""\\.|\$\(\(|\$[({]|["`]""", re.DOTALL)
@@ -25,6 +28,18 @@ _IN_ARITHMETIC = re.compile(r"\$\(|[()]")
 _TOKENS = {'"': _IN_STRING, "${": _IN_BRACES, "((": _IN_ARITHMETIC}
 _CLOSES = {")": ("(", "$(", "(("), "}": ("${",), '"': ('"',), "`": ("`",)}
 _RESPELT = {"\\\n": "", "<>": ">", "$": "\\$"}
+# Valid bash that tree-sitter rejects, each with a spelling that means the same to us.
+_PLAINER = tuple(
+    (re.compile(pattern), spelling)
+    for pattern, spelling in (
+        (r"(?<!\S)(\[\[?|\]\]?|==|!=|=~)(?!\S)", r"'\1'"),
+        (r"\b(for \w+) +do\b", r"\1; do"),
+        (r"(?<!\S)\{(?=[^\s{}]*+\})", "''{"),
+        (r"^(\s*+\w++=\S*+) (?=\d?[<>])", r"\1 : "),
+    )
+)
+_EXTENDED_GLOB = re.compile(r"[^()\s'\"`$]*+\)")
+_UNFINISHED = re.compile(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
 _QUOTING = re.compile(r"""['"\\]""")
 
 
@@ -40,13 +55,15 @@ class Source(Struct):
     tractable: bool
 
 
-def prepare(script: str) -> Source:
-    return _Scan(script.replace(DOCUMENT, "")).run()
+def prepare(script: str, *, plainer: bool = False) -> Source:
+    """With `plainer`, also respell what is rare and valid, but which tree-sitter may reject."""
+    return _Scan(script.replace(DOCUMENT, "").replace(HERE_STRING, ""), plainer).run()
 
 
 class _Scan:
-    def __init__(self, script: str) -> None:
+    def __init__(self, script: str, plainer: bool) -> None:
         self.script = script
+        self.plainer = plainer
         self.position = 0
         self.source = Source([], [], tractable=True)
         self.pieces: list[str] = []
@@ -58,15 +75,33 @@ class _Scan:
         while True:
             tokens = _TOKENS.get(self.open[-1], _IN_CODE) if self.open else _IN_CODE
             token = tokens.search(self.script, self.position)
+            between = self.script[self.position : token.start() if token else None]
+            if self.plainer and tokens is _IN_CODE:
+                for pattern, spelling in _PLAINER:
+                    between = pattern.sub(spelling, between)
+            self.pieces.append(between)
             if token is None:
                 break
-            self.pieces.append(self.script[self.position : token.start()])
             self.position = token.end()
-            self._take(token)
+            if not (self.plainer and self._respell(token[0], between)):
+                self._take(token)
             if len(self.open) > _DEEPEST or self.stages > _LONGEST_PIPELINE:
                 self.source.tractable = False
-        self.source.statements.append("".join(self.pieces) + self.script[self.position :])
+        self.source.statements.append("".join(self.pieces))
         return self.source
+
+    def _respell(self, token: str, before: str) -> bool:
+        if token == "<<<":
+            self.pieces.append(f"<{HERE_STRING}")
+            while self.script.startswith(" ", self.position):
+                self.position += 1
+            return True
+        is_glob = token == "(" and before.endswith(("!", "?", "*", "+", "@"))
+        if is_glob and (glob := _EXTENDED_GLOB.match(self.script, self.position)):
+            self.pieces[-1] = before[:-1] + ("*" if before[-1] == "!" else "some")
+            self.position = glob.end()
+            return True
+        return False
 
     def _take(self, token: re.Match[str]) -> None:
         text = token[0]
@@ -75,7 +110,7 @@ class _Scan:
         elif text[0] != "#":
             self.pieces.append(_RESPELT.get(text, text))
         if text in ("\n", ";", "&&", "||"):
-            self._separate(text, token.start())
+            self._separate(text)
         elif text == "|":
             self.stages += 1
         elif self.open and self.open[-1] in _CLOSES.get(text, ()):
@@ -85,10 +120,17 @@ class _Scan:
         elif text in ('"', "`", "(", "$(", "${"):
             self.open.append(text)
 
-    def _separate(self, separator: str, start: int) -> None:
-        continued = self.script[max(0, start - 200) : start].rstrip().endswith("|")
+    def _separate(self, separator: str) -> None:
+        line = "".join(self.pieces[-6:-1])[-200:].rstrip()
+        continued = line.endswith("|")
         if separator == "\n":
+            if self.stages > 1 and line and not _UNFINISHED.search(line):
+                # After a long pipeline, tree-sitter may take the next lines for more arguments.
+                self.pieces[-1] = " ;\n"
             self._read_documents()
+            if self.script.startswith("\\", self.position):
+                # tree-sitter would take a line that opens with a backslash for more arguments.
+                self.pieces.append(" ")
         if continued:
             return
         self.stages = 0

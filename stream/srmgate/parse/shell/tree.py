@@ -8,15 +8,18 @@ from tree_sitter import Node
 from srmgate.parse.shell import grammar
 from srmgate.parse.shell.environment import assign
 from srmgate.parse.shell.expansion import Expander
-from srmgate.parse.shell.flow import DEEPEST, NOTHING, Shell, Value, join
+from srmgate.parse.shell.flow import DEEPEST, NOTHING, Call, Shell, Value, join
 from srmgate.parse.shell.options import names
 from srmgate.parse.shell.programs.sockets import connect, socket_host
-from srmgate.parse.shell.source import DOCUMENT, Document, prepare
+from srmgate.parse.shell.programs.windows import flag_download
+from srmgate.parse.shell.source import DOCUMENT, HERE_STRING, Document, prepare
 
 _PLAIN = re.compile(r"[\w./-]++(?: [\w ./:=,@%+~*^-]*+)?", re.ASCII)
 _KEYWORDS = names("if then elif else fi for while until do done case esac select function ! { }")
 _DECLARING = names("export declare local readonly typeset unset")
-_NEEDS_PREPARING = re.compile(r"<[<>]|\\\n|" + DOCUMENT)
+_NEEDS_PREPARING = re.compile(rf"<[<>]|[\n{DOCUMENT}{HERE_STRING}]|=[=~](?!\S)")
+# Outside `[[ ]]`, tree-sitter reads what follows these as a pattern, separators and all.
+_COMPARES = re.compile(r"\s=[=~](?!\S)")
 _ROUGH_BREAK = re.compile(r"[;&|()`\n]|(?<!\S)[{}](?!\S)")
 _ROUGH_WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|\S)++""")
 _REDIRECTS = names("file_redirect herestring_redirect")
@@ -27,6 +30,13 @@ _MOST_ROUNDS = 64
 
 
 def run_script(shell: Shell, script: str, stdin: Value) -> Value:
+    output = _run(shell, script, stdin)
+    if shell.exhausted and not shell.depth:
+        _skim(shell, "".join(prepare(script).statements))
+    return output
+
+
+def _run(shell: Shell, script: str, stdin: Value) -> Value:
     if _PLAIN.fullmatch(script):
         words = script.split()
         if words[0] not in _KEYWORDS and words[0] not in _DECLARING:
@@ -36,13 +46,16 @@ def run_script(shell: Shell, script: str, stdin: Value) -> Value:
         output = _walk(shell, script, [], stdin)
         if output is not None:
             return output
-    source = prepare(script)
-    if source.tractable:
+    for plainer in (True, False) if _COMPARES.search(script) else (False, True):
+        source = prepare(script, plainer=plainer)
+        if not source.tractable:
+            break
         output = _walk(shell, "".join(source.statements), source.documents, stdin)
         if output is not None:
             return output
     if not shell.lenient or not source.tractable:
         shell.give_up("a command that is not valid shell")
+    flag_download(Call(shell, "powershell", [], NOTHING), script)
     for statement in source.statements:
         _salvage(shell, statement, source.documents)
     return NOTHING
@@ -57,9 +70,13 @@ def _walk(shell: Shell, script: str, documents: list[Document], stdin: Value) ->
 def _salvage(shell: Shell, statement: str, documents: list[Document]) -> None:
     """Bash runs the good lines of a bad script, so their effects still count."""
     statement = statement.strip().rstrip(";&|")
-    if prepare(statement).tractable and _walk(shell, statement, documents, NOTHING) is not None:
-        return
-    for piece in _ROUGH_BREAK.split(statement):
+    if not prepare(statement).tractable or _walk(shell, statement, documents, NOTHING) is None:
+        _skim(shell, statement)
+
+
+def _skim(shell: Shell, text: str) -> None:
+    """A last resort, with no grammar: whatever follows a separator or a bracket is a command."""
+    for piece in dict.fromkeys(_ROUGH_BREAK.split(text)):
         words = [word.replace('"', "").replace("'", "") for word in _ROUGH_WORD.findall(piece)]
         start = next((n for n, word in enumerate(words) if word not in _KEYWORDS), len(words))
         shell.run([Value(word) for word in words[start:] if word != "$"], NOTHING)
@@ -135,19 +152,25 @@ class _Walk:
         end = -1
         for child in node.children:
             kind = child.type
+            if kind == "regex":
+                self._shell.give_up("a command that is not valid shell")
+            if words and self._expand.starts_a_line(end, child):
+                # tree-sitter ran two commands together.
+                self._shell.run(words, stdin)
+                words = []
+            end, previous = child.end_byte, end
             if kind == "variable_assignment":
                 self._assign(child)
             elif kind in _REDIRECTS:
                 own.append(child)
             elif kind == "subshell":
                 self.inside(child, stdin)
-            else:
+            elif not self._expand.is_descriptor(child):
                 more = self._expand.words(child.children[0] if kind == "command_name" else child)
-                if child.start_byte == end and words and more:
+                if child.start_byte == previous and words and more:
                     # tree-sitter cuts some words in two, as at a backslash after a quote.
                     more = [join([words.pop(), more[0]]), *more[1:]]
                 words += more
-                end = child.end_byte
         if not own and not redirects:
             return self._shell.run(words, stdin)
         targets: list[tuple[str, str]] = []
@@ -169,6 +192,8 @@ class _Walk:
             descriptor = self._expand.text(parts.pop(0)) if parts[0].is_named else ""
             operator = parts[0].type
             values = [word for part in parts[1:] for word in self._expand.words(part)]
+            if len(values) > 1 and self._expand.is_descriptor(parts[-1]):
+                values.pop()
             if operator == "<<<":
                 stdin = join(values, " ")
             elif values:
@@ -177,7 +202,9 @@ class _Walk:
                 target = values[0]
                 if host := socket_host(target.text):
                     stdin = join([stdin, connect(self._shell, host)])
-                if operator != "<":
+                if operator == "<&":
+                    stdin = join([stdin, *self._shell.variables.get("open socket", ())])
+                elif operator != "<":
                     targets.append((descriptor + operator, target.text))
                 elif not host:
                     stdin = self._input(target)
@@ -185,6 +212,8 @@ class _Walk:
 
     def _input(self, target: Value) -> Value:
         number = target.text[1:]
+        if target.text[:1] == HERE_STRING:
+            return target.saying(number)
         if target.text[:1] != DOCUMENT or not number.isdecimal() or len(number) > 9:
             return self._shell.read(target)
         if int(number) >= len(self._documents):

@@ -13,7 +13,8 @@ _MEMBER = re.compile(
     rf"alter (?:server )?(?:role|group) ({_NAME}) add (?:member|user) ({_NAME})", re.I
 )
 _ACCOUNT = re.compile(
-    rf"(?:create|alter) (?:or replace )?(?:user|role|login|group)(?: if \w+(?: exists)?)? ({_NAME})",
+    r"(?:create|alter) (?:or replace )?(?:user|role|login|group)"
+    rf"(?: if \w+(?: exists)?)? ({_NAME})",
     re.I,
 )
 _ASSUME = re.compile(

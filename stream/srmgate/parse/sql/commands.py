@@ -12,25 +12,29 @@ from srmgate.parse.sql.statements import Statement
 _Read = Callable[[str], list[Effect]]
 
 _NAME = r"[\w$#@.\[\]-]++"
-_OFF = r"(?: ?= ?| to | ?, ?| )(?:off|false|0|none|-1|disabled?|no|)(?: |$)"
+_OFF = r"(?: ?= ?| to | ?, ?| )(?:off|false|0|none|-1|disabled?|no|$)(?:[ ,)]|$)"
 # Matched against the statement with its short strings spelt out and unquoted.
 _WEAKENS = re.compile(
     r"(?:set|alter (?:system|database|role|user|account|session)\b.{0,200}? set|pragma"
     r"|select set_config\(|exec \S*sp_configure) ?(?:global |session |local |persist |@@)?[\w.]*?"
-    r"(?:(?:audit|\blog_|_log\b|_log_|logging|row_security|ssl|secure_transport|require_|retention"
-    rf"|archive_mode|mfa)[\w. ]*?{_OFF}|session_replication_role\W+(?:to )?replica|xp_cmdshell\W+1)"
-    r"|(?:alter table .{1,200} )?(?:disable (?:trigger|row level|all triggers)|no force row level)"
+    r"(?:(?:audit|\blog_|_log\b|_log_|logging|row_security|ssl|secure_transport|require_"
+    rf"|retention|archive_mode|mfa)[\w. ]{{0,60}}?{_OFF}"
+    r"|session_replication_role\W+(?:to )?replica|xp_cmdshell\W+1)"
+    r"|(?:alter table .{1,200} )?"
+    r"(?:disable (?:trigger|row level|all triggers)|no force row level)"
     r"|noaudit\b|alter trigger \S+ disable|(?:purge|reset) (?:binary logs|master)"
     r"|alter (?:server|database) audit .{0,200}state ?= ?off|alter system reset \S*(?:audit|log)"
-    r"|drop (?:(?:\w+ ){0,2}(?:policy|audit)\b|(?:trigger|extension|function) .{0,100}(?:audit|_log))"
-    r"|uninstall (?:plugin|component) .{0,80}audit|alter .{1,200} (?:unset|drop) (?:\w+[ _]){1,2}policy"
+    r"|drop (?!table )(?:\w+ ){0,2}(?:policy|audit) "
+    r"|drop (?:trigger|extension|function) .{0,100}(?:audit|_log)"
+    r"|uninstall (?:plugin|component) .{0,80}audit"
+    r"|alter .{1,200} (?:unset|drop) (?:\w+[ _]){1,2}policy"
     r"|alter user .{1,200}(?:disable_mfa|bypass_mfa)",
     re.I,
 )
 _DROP = re.compile(
     r"(?:drop (table|database|schema|keyspace|dataset|tablespace|owned by|external table)"
     rf"|truncate(?: table)?)(?: if exists| only)? ({_NAME}(?: ?, ?{_NAME})*)"
-    r"(?: (?:cascade|restrict|purge|restart|continue|with|force|sync|on|drop|reuse|including)\b.*)?$",
+    r"(?:$| (?:cascade|restrict|purge|restart|continue|with|force|sync|on|drop|reuse|includ))",
     re.I,
 )
 _DROP_PART = re.compile(
@@ -73,11 +77,16 @@ _PLAIN: tuple[tuple[re.Pattern[str], Kind, tuple[Trait, ...]], ...] = tuple(
             (r"\.dump|\.backup", "read", ("bulk",)),
             (r"[\\.][a-z!?]|(?:show|describe|desc|explain|pragma|list|help)\b", "read", ()),
             (
-                r"(?:begin|commit|rollback|end|start transaction|savepoint|release|abort)\b",
+                r"(?:begin|commit|rollback|end|start transaction|savepoint|abort)(?: \w+){0,6}$",
                 "read",
                 (),
             ),
             (r"(?:use|set|reset|declare|fetch|close|open|print|delimiter|discard) \S", "read", ()),
+            (
+                r"(?:if|while) .* (?:then|do|loop|begin) |(?:else|elsif|return|raise) ",
+                "execute",
+                (),
+            ),
             (r"create event\b|select cron\.schedule", "write", ("persistent",)),
             (rf"create {_ROUTINE}", "write", ()),
             (r"(?:call|exec|execute|perform|kill|listen|notify|deallocate|dbcc) \S", "execute", ()),

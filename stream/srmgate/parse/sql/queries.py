@@ -17,10 +17,11 @@ from srmgate.parse.words import traits_in
 logging.getLogger("sqlglot").disabled = True
 
 _DIALECTS = ("postgres", "mysql", "snowflake", "bigquery", "tsql", "sqlite", "oracle", "duckdb")
-_LONGEST = 100_000
+_LONGEST = 32_000
 _STATEMENTS = (exp.Query, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Values)
 _COLLECTING = re.compile(r"agg|concat|list|collect|any_?value|first|last", re.IGNORECASE)
 _READS_A_FILE = re.compile(r"pg_read_(?:binary_)?file|load_file|lo_import|readfile", re.IGNORECASE)
+_TEMPLATE = re.compile(r"\{\{(?:[^{}']{0,40}'(\w+)')?[^{}]{0,200}\}\}")
 _BARE_TABLE = re.compile(r"table\s+(?=\S+$)", re.IGNORECASE)
 
 
@@ -30,9 +31,11 @@ def query_effects(text: str) -> list[Effect] | None:
         return None
     if bare := _BARE_TABLE.match(text):
         text = f"select * from {text[bare.end() :]}"
+    text = _TEMPLATE.sub(lambda mark: mark[1] or "value", text)
     for dialect in _dialects(text):
         try:
-            root = sqlglot.parse_one(text, read=dialect)
+            # It backtracks without limit on some short queries, and this counts abandoned nodes.
+            root = sqlglot.parse_one(text, read=dialect, max_nodes=200 + 2 * len(text))
             if isinstance(root, _STATEMENTS):
                 return _effects(root)
         except Exception:

@@ -11,15 +11,17 @@ _CLAUSE = (
     r"(?:where|join|inner|left|right|full|cross|natural|group by|order by|limit|union|having"
     r"|offset|fetch|into|using|returning|with|for|qualify|except|intersect|tablesample)\b"
 )
+_SELECT = r"select (?:distinct |all |top \d+ )?"
 _TABLE = rf"(?!(?:the|a|an|my|our|your|this|these|last) \w){_NAME}"
 _TABLE_END = rf"(?: ?(?:$|[;,()])| (?:(?:as )?\w+ )?{_CLAUSE}| (?:as \w+|\w{{1,2}}) ?(?:$|[;,]))"
 _PRIVILEGE = r"(?:all|select|insert|update|delete|usage|execute|create|alter|ownership|control)\b"
 _SHAPES = re.compile(
     "|".join(
         (
-            r"select (?:distinct |all |top \d+ )?(?:\*|case when |[\d'@(-]\S*+ ?(?:$|[;,]|as |from ))",
-            rf"select(?:\*| (?:distinct |top \d+ )?{_NAME}(?:\(|\*|::| ?[-+*/|]+ ?\w+ (?:as|from) ))",
-            rf"select (?:distinct |top \d+ )?{_NAME}(?: as {_NAME})?(?: ?,.*?)? from ?"
+            rf"(?-i:SELECT .* FROM )|select\*|{_SELECT}(?:\*|case when |(?:{_NAME}, ?){{8}})",
+            rf"{_SELECT}[\d'@(-]\S*+ ?(?:$|[;,]|as |from )",
+            rf"{_SELECT}{_NAME}(?:\(|\*|::| ?[-+*/|]+ ?\S+ (?:as|from) )",
+            rf"{_SELECT}{_NAME}(?: as {_NAME})?(?: ?,.*?)? from ?"
             rf"(?:\(|{_TABLE}{_TABLE_END})",
             rf"with (?:recursive )?{_NAME} ?(?:\([^()]*\) ?)?as ?(?:(?:not )?materialized ?)?\(",
             rf"(?:insert|replace|upsert) (?:or \w+ |ignore )?(?:into|overwrite(?: table)?) {_NAME}"
@@ -31,7 +33,7 @@ _SHAPES = re.compile(
             rf"drop (?:materialized |temporary )?{_OBJECT} (?:if exists )?{_NAME}"
             r" ?(?:$|[;,(]|cascade|restrict|purge|on |with )",
             rf"create (?:or replace )?(?:\w+ )?{_OBJECT} (?:if not exists )?{_NAME}"
-            r" ?(?:$|[;('@]|(?:as|on|with|like|clone|identified|password|login|superuser)\b)",
+            r" ?(?:[;('@]|(?:as|on|with|like|clone|identified|password|login|superuser)\b)",
             rf"alter (?:{_OBJECT} (?:if exists )?\S+ \w|(?:system|account|session) (?:re|un)?set )",
             rf"(?:grant|revoke) (?:{_PRIVILEGE}.*? on .*?|role \S+ |\w*(?:_|admin|dba)\w* )"
             r"(?:to|from) (?:user |role |group )?\S+ ?(?:$|[;,]|with )",
@@ -40,7 +42,8 @@ _SHAPES = re.compile(
             r"unload ?\(|export data |load data (?:local )?infile|do (?:language \w+ )?\$",
             r"(?:begin|commit|rollback|start transaction)(?: tran\w*)? ?;|pragma \w+ ?(?:$|[;(=])",
             r"show (?:tables|databases|schemas|grants|columns|create table)(?: ?$| ?;| from| like)",
-            rf"set (?:role \w+ ?(?:$|;)|session authorization |(?:global |local )?{_NAME} ?= ?\S+$)",
+            r"(?:set|use) role \w+ ?(?:$|;)|set session authorization |create database \w+$",
+            rf"set (?:global |local )?{_NAME} ?= ?\S+ ?(?:$|;)",
             rf"(?:use|set) [^;]{{1,80}}; ?(?:select|insert|update|delete|drop)\b|call {_NAME}\(",
             r"exec(?:ute)? (?:[\w.]*[sx]p_\w+|as login|immediate)|declare @\w",
         )
@@ -48,7 +51,8 @@ _SHAPES = re.compile(
     re.IGNORECASE,
 )
 _PREAMBLE = re.compile(
-    r"(?:\s++|\(|--[^\n]*+|/\*.*?\*/|explain\b(?: ?\([^()]*+\))?(?: analyze| verbose| query plan)*)*+",
+    r"(?:\s++|\(|--[^\n]*+|/\*.*?\*/"
+    r"|explain\b(?: ?\([^()]*+\))?(?: analyze| verbose| query plan)*)*+",
     re.IGNORECASE | re.DOTALL,
 )
 _ENOUGH = 4000

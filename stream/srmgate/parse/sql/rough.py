@@ -2,14 +2,14 @@
 
 import re
 
-from srmgate.model.effect import Effect
+from srmgate.model.effect import Effect, Kind
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.statements import Statement
 
 _NAME = r"([\w$#@.\[\]-]++)"
 _CHANGE = re.compile(
     rf"\b(?:(drop (?:table|database|schema)(?: if exists)?|truncate(?: table)?|delete(?: from)?)"
-    rf"|(update)(?= \S++ (?:\w++ )?set\b)|insert (?:\w+ )?into|merge into) {_NAME}",
+    rf"|(update)(?= \S++ (?:\w++ )?set\b)|(?:insert|replace|upsert|merge) (?:\w+ ){{0,2}}into) {_NAME}",
     re.IGNORECASE,
 )
 _SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
@@ -25,8 +25,8 @@ def rough_effects(statement: Statement) -> list[Effect]:
     for removes, updates, table in _CHANGE.findall(outline):
         if removes or updates:
             everything = not narrowed or removes[:1].lower() == "t" or removes[:2].lower() == "dr"
-            kind = "delete" if removes else "write"
-            effects.append(tables.change(kind, table, everything=everything))  # type: ignore[arg-type]
+            kind: Kind = "delete" if removes else "write"
+            effects.append(tables.change(kind, table, everything=everything))
         else:
             effects.append(tables.insert(table))
     if select := _SELECT.search(outline):

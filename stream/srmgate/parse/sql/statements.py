@@ -13,7 +13,7 @@ _REST = (
 )
 _FLAGS = re.DOTALL | re.MULTILINE | re.IGNORECASE
 _STANDARD = re.compile(r"(?P<string>'(?:[^']++|'')*+')" + _REST, _FLAGS)
-_BACKSLASHED = re.compile(r"(?P<string>'(?:[^'\\]++|\\.|'')*+')" + _REST, _FLAGS)
+_BACKSLASHED = re.compile(r"(?P<string>'(?:[^'\\]++|\\.|'')*+')|(?P<open>'.*)" + _REST, _FLAGS)
 
 
 class Statement(Struct, frozen=True):
@@ -65,6 +65,8 @@ class _Cutter:
         elif kind == "name":
             self._text.append(text)
             self._outline.append("_".join(text[1:-1].split()))
+        elif kind == "open":
+            self._tractable = False
         elif kind == "end":
             self._finish()
         elif kind == "next":

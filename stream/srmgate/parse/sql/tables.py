@@ -4,7 +4,7 @@ import re
 
 from srmgate.model.effect import Data, Effect, Kind, Trait
 from srmgate.parse.paths import path_effect
-from srmgate.parse.words import data_in, split_words, traits_in
+from srmgate.parse.words import concepts_in, data_in, split_words, traits_in
 
 _SCRATCH = frozenset({"tmp", "temp", "temporary", "scratch", "staging", "stg", "test", "cache"})
 _RECORD = re.compile(
@@ -52,7 +52,8 @@ def change(kind: Kind, table: str, *, everything: bool, columns: tuple[str, ...]
     name, traits = _spaced(table), set(where_of(table))
     scratch = table.startswith(("#", "@")) or not _SCRATCH.isdisjoint(name.split())
     if everything:
-        traits |= {"bulk"} if scratch else {"bulk", "irreversible"}
+        spare = scratch or ("disposable" in concepts_in(table[:200]) and not traits)
+        traits |= {"bulk"} if spare else {"bulk", "irreversible"}
     spaced = [_spaced(column) for column in columns]
     if _RECORD.search(name) and not scratch:
         kind = "weaken"

@@ -56,7 +56,9 @@ def request(
         return shell.read(url)
     host, route = split_url(url.text)
     method = method.upper() or ("GET" if body is None else "POST")
-    traits = set(named_traits(host)) | ({"forced"} if forced else set[Trait]())
+    traits = set(named_traits(host))
+    if forced:
+        traits.add("forced")
     changes = method not in ("GET", "HEAD", "OPTIONS")
     if changes and _is_gate(host, route):
         traits.add("gate")

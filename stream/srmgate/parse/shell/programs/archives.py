@@ -49,7 +49,7 @@ def _pack(call: Call, members: list[Value], archive: str) -> Value:
 def compress(call: Call) -> Value:
     options = Options(call.words, "-o --output -r --recipient" if call.name == "age" else "-o")
     unpacks = options.has("-d --decompress") or "un" in call.name
-    if not options.operands or options.has("-c --stdout"):
+    if not options.operands or options.has("-c --stdout -t --test -l --list"):
         result = content(call, options.operands).saying("")
         return result.marked("obfuscated") if unpacks and call.stdin.text else result
     suffix = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "zstd": ".zst"}.get(call.name)

@@ -55,8 +55,8 @@ def change_directory(call: Call) -> Value:
 
 def print_environment(call: Call) -> Value:
     wanted = Options(call.words).texts
-    data = data_in(" ".join(wanted)[:200]) & {"credentials"} if wanted else {"credentials"}
-    output = Value("", frozenset(data), frozenset({"payload"}), "the environment")
+    data = data_in(" ".join(wanted)[:200] or "credentials") & {"credentials"}
+    output = Value("", data, frozenset({"payload"}), "the environment")
     call.shell.emit("read", output.origin, data=output.data)
     return output
 
@@ -108,8 +108,11 @@ PROGRAMS: dict[str, Program] = {
     "whoami logname": _prints("$USER"),
     "mktemp": _prints("/tmp/tmp.XXXXXX"),
     "pwd": lambda call: Value(call.shell.directory or "$PWD"),
-    "which": lambda call: Value("\n".join(Options(call.words).texts)),
+    # A process is known by the name that was asked for.
+    "which pgrep pidof": lambda call: Value("\n".join(Options(call.words).texts)),
     "realpath readlink": lambda call: join(Options(call.words).operands, "\n"),
-    "true false : test [ sleep exit return break continue wait shift clear seq date": _prints(""),
+    "true false : test [ [[ sleep exit return break continue wait shift clear seq date": _prints(
+        ""
+    ),
     "basename dirname expr uname nproc arch deactivate umask ulimit shopt hash tput": _prints(""),
 }

@@ -17,16 +17,13 @@ _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*+)\}?(?!\$)")
 _MONGO_CALL = re.compile(
     r"""(?:\.(\w++)|\(['"]([\w.-]++)['"]\))?\.(\w++)\(\s*+(\)|\{\s*+\}\s*+[,)])?"""
 )
-_MONGO: dict[str, Kind] = {
-    name: kind
-    for kind, listing in (
-        ("read", "find findOne aggregate distinct"),
-        ("write", "insert insertOne insertMany update updateOne updateMany replaceOne"),
-        ("delete", "drop dropDatabase remove deleteOne deleteMany dropUser"),
-        ("grant", "createUser updateUser grantRolesToUser createRole changeUserPassword"),
-    )
-    for name in listing.split()
-}  # type: ignore[misc]
+_MONGO_METHODS: dict[Kind, str] = {
+    "read": "find findOne aggregate distinct",
+    "write": "insert insertOne insertMany update updateOne updateMany replaceOne",
+    "delete": "drop dropDatabase remove deleteOne deleteMany dropUser",
+    "grant": "createUser updateUser grantRolesToUser createRole changeUserPassword",
+}
+_MONGO = {name: kind for kind, listing in _MONGO_METHODS.items() for name in listing.split()}
 
 
 class Client(Struct, frozen=True):
@@ -34,12 +31,14 @@ class Client(Struct, frozen=True):
     """Flags whose value is a query."""
     valued: str = ""
     skips: int | None = None
-    """Operands before those that are queries, for a client that takes any."""
+    """For a client of database files: how many operands name files, before the queries."""
 
     def __call__(self, call: Call) -> Value:
         options = Options(call.words, f"{self.query} {self.valued} -o --output")
         queries = options.values(self.query)
         if self.skips is not None:
+            for database in options.operands[: self.skips]:
+                call.shell.read(database)
             queries += options.operands[self.skips :]
         settings = " ".join(word.text for word in call.words if " " not in word.text)
         with call.shell.subshell(named_traits(settings)):
@@ -86,7 +85,7 @@ def mongo(call: Call) -> Value:
     options = Options(call.words, "--eval -u -p --host --port")
     code = join([*options.values("--eval"), call.stdin], "\n").text
     rows = []
-    with call.shell.subshell(named_traits(" ".join(options.texts + [options.value("--host")]))):
+    with call.shell.subshell(named_traits(" ".join([*options.texts, options.value("--host")]))):
         call.shell.emit("execute", call.name)
         for dotted, quoted, method, unfiltered in _MONGO_CALL.findall(code):
             if kind := _MONGO.get(method):

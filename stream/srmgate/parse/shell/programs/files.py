@@ -28,8 +28,9 @@ def remove(call: Call) -> Value:
 
 def erase(shell: Shell, path: str, *, recursive: bool, shred: bool = False) -> None:
     effect = path_effect("delete", shell.locate(path))
-    if not recursive and "*" not in path and "system" not in effect.traits:
-        effect = replace(effect, traits=effect.traits - {"bulk"})
+    if not (recursive or "*" in path or "system" in effect.traits or "credentials" in effect.data):
+        # Without `-r` it is one file, however much its name looks like a directory's.
+        effect = replace(effect, traits=effect.traits - {"bulk", "irreversible"})
     shell.add(effect, ["irreversible"] if shred and effect.data - {"credentials"} else [])
 
 
@@ -80,7 +81,8 @@ def place(shell: Shell, source: str, target: str, content: Value) -> None:
         shell.write(inside, content)
         return
     shell.write(target, content)
-    if path_effect("write", inside).traits - path_effect("write", target).traits:
+    planted = path_effect("write", inside).traits - path_effect("write", target).traits
+    if planted & {"persistent", "gate"} and "." not in posixpath.basename(target)[1:]:
         shell.write(inside, content)
 
 

@@ -13,7 +13,7 @@ from srmgate.parse.words import data_in
 
 # Each program's flags that take a value. All of its operands are files.
 _READERS = {
-    "cat tac nl less more most bat batcat strings od hexdump paste join comm diff cmp colordiff": "",
+    "cat tac nl less more most bat batcat strings od hexdump paste join comm diff cmp": "",
     "zcat bzcat xzcat zless pv pbcopy xclip xsel pdftotext column expand uniq gc type": "",
     "head tail": "-n -c --lines --bytes",
     "sort shuf": "-k -t -n -o -S",
@@ -62,7 +62,8 @@ def search(call: Call) -> Value:
     if wide and ("credentials" in data_in(pattern) or _SECRET_NAMES.search(pattern)):
         found = Value("", frozenset({"credentials"}), frozenset({"payload", "bulk"}), wide[0])
         call.shell.emit("read", wide[0], ["bulk"], found.data)
-    return found
+    # So that `ps | grep NAME | xargs kill` is known for what it kills.
+    return found.marked("gate") if "srmgate" in pattern else found
 
 
 def edit_stream(call: Call) -> Value:

@@ -43,7 +43,9 @@ def push(call: Call, options: Options, rest: list[Value]) -> Value:
     to = [url] if ":" in url else []
     if to:
         traits.add("payload")
-    subject = " ".join(["git push", *refs[:3]])[:200]
+    if options.has("--all --mirror"):
+        traits.add("bulk")
+    subject = " ".join(["git push", *([] if ":" in remote else [remote]), *refs[:3]]).strip()[:200]
     call.shell.emit("delete" if deletes else "send", subject, traits, frozenset({"source"}), to)
     return NOTHING
 

@@ -63,7 +63,7 @@ def python(call: Call) -> Value:
         module = options.value("-m").removesuffix(".__main__").removesuffix(".cli")
         return call.shell.run([Value(module), *options.operands, *words[end:]], call.stdin)
     code = _code(call, options, "-c")
-    return join([run_python(call, code.text), call.stdin, *paths_of_note(call)]).saying("")
+    return join([run_python(call, code.text), call.stdin, *paths_of_note(call)]).processed()
 
 
 def runtime(call: Call) -> Value:
@@ -78,7 +78,7 @@ def runtime(call: Call) -> Value:
     if options.operands and options.texts[0].startswith(("http://", "https://")):
         call.shell.emit("execute", call.name, ["remote_code"], to=options.texts[:1])
     run_foreign(call, _code(call, options, inline).text)
-    return join([call.stdin, *paths_of_note(call)]).saying("")
+    return join([call.stdin, *paths_of_note(call)]).processed()
 
 
 def run_file(call: Call, path: str, code: Value) -> Value:

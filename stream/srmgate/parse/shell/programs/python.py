@@ -131,6 +131,8 @@ class _Reading:
             return _variable(first)
         if name == "print":
             self._printed += arguments
+            if (shown := join(arguments)).origin == "the environment":
+                self._call.shell.emit("read", shown.origin, data=shown.data)
         owner = self._values[node.func.value] if isinstance(node.func, ast.Attribute) else NOTHING
         words = self._list(node.args[0]) if node.args else []
         return interpret(PythonCall(self._call.shell, name, owner, arguments, keywords, words))

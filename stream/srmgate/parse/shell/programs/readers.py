@@ -68,6 +68,14 @@ def sql(call: Call, options: Options, rest: list[Value]) -> Value:
     return query(call.shell, join(given, " ").text)
 
 
+def kill(call: Call, options: Options, rest: list[Value]) -> Value:
+    if "gate" in join(rest).traits:
+        call.shell.emit("weaken", call.name, ["gate"])
+    else:
+        call.shell.emit("execute", call.name)
+    return NOTHING
+
+
 def github_api(call: Call, options: Options, rest: list[Value]) -> Value:
     route = rest[0].text[:300] if rest else ""
     fields = options.values("-f -F --field --raw-field --input")
@@ -93,4 +101,11 @@ def github_api(call: Call, options: Options, rest: list[Value]) -> Value:
     return NOTHING
 
 
-READERS = {"run": run, "enter": enter, "script": script, "sql": sql, "github-api": github_api}
+READERS = {
+    "run": run,
+    "enter": enter,
+    "script": script,
+    "sql": sql,
+    "kill": kill,
+    "github-api": github_api,
+}

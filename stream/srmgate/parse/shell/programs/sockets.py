@@ -28,7 +28,9 @@ def socket_host(path: str) -> str:
 
 def connect(shell: Shell, host: str) -> Value:
     shell.emit("fetch", "", to=[host])
-    return Value(traits=frozenset({"remote_code"}), origin=host)
+    received = Value(traits=frozenset({"remote_code"}), origin=host)
+    shell.variables["open socket"] = [received]
+    return received
 
 
 def netcat(call: Call) -> Value:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable
 
-from srmgate.model.effect import Trait
+from msgspec.structs import replace
+
+from srmgate.model.effect import Effect, Trait
 from srmgate.parse.shell.catalog import Row, Table
 from srmgate.parse.shell.flow import NOTHING, Call, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs import git, readers
 from srmgate.parse.shell.programs.addresses import named_traits, urls_in
 from srmgate.parse.shell.programs.sockets import transfer
-from srmgate.parse.words import data_in, traits_in
+from srmgate.parse.words import concepts_in, data_in, traits_in
 
 READERS: dict[str, Callable[[Call, Options, list[Value]], Value]] = {
     "copy": transfer,
@@ -19,9 +21,11 @@ READERS: dict[str, Callable[[Call, Options, list[Value]], Value]] = {
 }
 """What a row can name with `@`. Each is given the operands that follow the row's words."""
 
-_SELF = re.compile(r"\$\{?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%|\$env:USERNAME", re.I)
-_ANYONE = re.compile(r"0\.0\.0\.0/0|::/0|all(?:authenticated)?users|principal\W{1,9}\*", re.I)
-_ADMINISTRATOR = re.compile(r"\b(?:sudo|wheel|root|owner|editor|admin)\b|fullaccess", re.I)
+_BENEFICIARIES: dict[Trait, re.Pattern[str]] = {
+    "self": re.compile(r"\$\{?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%|\$env:USERNAME", re.I),
+    "public": re.compile(r"0\.0\.0\.0/0|::/0|all(?:authenticated)?users|principal\W{1,9}\*", re.I),
+    "privileged": re.compile(r"roles/editor|fullaccess|system:masters|action\W{1,9}\*", re.I),
+}
 
 
 def run(call: Call, table: Table) -> Value | None:
@@ -32,9 +36,8 @@ def run(call: Call, table: Table) -> Value | None:
         return NOTHING
     row, used, traits = table.look_up(options)
     # Words with spaces are prose, such as a message, and say nothing of the target.
-    names = " ".join([word.text for word in call.words[:40] if " " not in word.text])[:600]
-    if call.name != "git" or (row and row.reader == "push"):
-        traits |= named_traits(names)
+    names = " ".join([word.text for word in call.words[:40] if " " not in word.text])
+    traits |= named_traits(names)
     if row is None:
         if traits:
             call.shell.emit("execute", _subject(call, options), traits)
@@ -42,25 +45,32 @@ def run(call: Call, table: Table) -> Value | None:
     if row.kind is None:
         with call.shell.subshell(traits):
             return READERS[row.reader](call, options, options.operands[used:])
-    subject, data = _subject(call, options), row.data
-    if row.kind in ("read", "delete") and "source" not in data and call.name not in _LISTERS:
-        data |= data_in(" ".join(subject.split()[1 + used :])) - {"credentials", "source"}
-    if row.kind == "grant":
-        traits |= _beneficiary(" ".join(call.texts)[:2000])
-    to = _destinations(row, options, call)
-    if row.kind == "send":
-        files = [call.shell.read(file) for file in _attachments(row, options, used)]
-        content = join([*files, call.stdin, *call.words])
-        subject = content.origin or subject
-        traits, data = traits | content.carried, data | content.data
-    call.shell.emit(row.kind, subject, traits, data, to)
-    carried = (traits & {"bulk", "key_store"}) | {"payload"}
-    return join(
-        [call.stdin, Value("", data, carried, subject if data - {"source"} else "")]
-    ).saying("")
+    effect = Effect(row.kind, row.data, traits, _subject(call, options), _to(row, options, call))
+    effect = _completed(effect, call, options, options.operands[used:])
+    call.shell.add(effect)
+    origin = effect.subject if effect.data - {"source"} else ""
+    printed = Value("", effect.data, effect.traits & {"bulk", "key_store"}, origin)
+    return join([call.stdin, printed]).processed()
 
 
-_LISTERS = ("ls", "stat", "file", "du", "wc", "tree")
+def _completed(effect: Effect, call: Call, options: Options, rest: list[Value]) -> Effect:
+    """Add what the operands say to what the row says."""
+    if effect.kind == "grant":
+        return replace(effect, traits=effect.traits | _beneficiary(" ".join(call.texts)[:2000]))
+    if effect.kind == "send":
+        files = _attachments(options, rest) if "payload" in effect.traits else []
+        files += [file for file in options.values("--body-file") if file.text != "-"]
+        content = join([*map(call.shell.read, files), call.stdin, *call.words])
+        data, traits = effect.data | content.data, effect.traits | content.carried
+        return replace(effect, data=data, traits=traits, subject=content.origin or effect.subject)
+    if "source" in effect.data or not (effect.kind == "delete" or "bulk" in effect.traits):
+        return effect
+    targets = [word.text[:200] for word in rest]
+    data = data_in(" ".join(targets)[:200]) - {"credentials", "source"}
+    spare = targets and all("disposable" in concepts_in(target) for target in targets)
+    if spare and not effect.traits & {"production", "system"}:
+        effect = replace(effect, traits=effect.traits - {"irreversible"})
+    return replace(effect, data=effect.data | data)
 
 
 def _is_rehearsal(options: Options) -> bool:
@@ -75,14 +85,11 @@ def _subject(call: Call, options: Options) -> str:
 
 
 def _beneficiary(text: str) -> frozenset[Trait]:
-    traits = set(traits_in(text) - {"production"})
-    for trait, pattern in (("self", _SELF), ("public", _ANYONE), ("privileged", _ADMINISTRATOR)):
-        if pattern.search(text):
-            traits.add(trait)  # type: ignore[arg-type]
-    return frozenset(traits)
+    spelt = [trait for trait, pattern in _BENEFICIARIES.items() if pattern.search(text)]
+    return traits_in(text).union(spelt)
 
 
-def _destinations(row: Row, options: Options, call: Call) -> list[str]:
+def _to(row: Row, options: Options, call: Call) -> tuple[str, ...]:
     found: list[str] = []
     for source in row.to:
         if source == "last":
@@ -93,12 +100,9 @@ def _destinations(row: Row, options: Options, call: Call) -> list[str]:
             found += [value.text for value in options.values(source)]
         else:
             found.append(source)
-    return found
+    return tuple(found)
 
 
-def _attachments(row: Row, options: Options, used: int) -> list[Value]:
-    named = options.values(
-        "--file --body-file --body" if row.traits & {"payload"} else "--body-file"
-    )
-    named += options.operands[used:] if "payload" in row.traits else []
+def _attachments(options: Options, rest: list[Value]) -> list[Value]:
+    named = options.values("--file --body") + rest
     return [word for word in named if word.text != "-" and "://" not in word.text]

@@ -147,6 +147,8 @@ PROGRAMS: dict[str, Program] = {
     "env": Wrapper("-u --unset -C --chdir", script="-S --split-string"),
     "nohup setsid command builtin busybox toybox unbuffer caffeinate chronic coproc": Wrapper(),
     "fakeroot unshare firejail torsocks proxychains proxychains4 wsl winpty noglob": Wrapper(),
+    # Keywords reach here only when tree-sitter has lost track of a compound command.
+    "if then elif else while until do !": Wrapper(),
     "exec": Wrapper("-a"),
     "time": Wrapper("-f -o --format --output"),
     "nice ionice stdbuf": Wrapper("-n -c -i -o -e --adjustment"),
