@@ -1,0 +1,42 @@
+"""Follow the OCSF alerts, as a security team would. Stop it with Ctrl-C."""
+
+import asyncio
+import contextlib
+import os
+
+import orjson
+from aiokafka import AIOKafkaConsumer
+
+BROKERS = os.environ.get("SRMGATE_BROKERS", "127.0.0.1:9092")
+PREFIX = os.environ.get("SRMGATE_TOPIC_PREFIX", "srmgate")
+
+SEVERITIES = {1: "info", 2: "low", 3: "medium", 4: "high", 5: "critical"}
+
+
+def inert(text: object) -> str:
+    """The watched agent chose some of these words: they must not steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+async def main() -> None:
+    async with AIOKafkaConsumer(
+        f"{PREFIX}.alerts",
+        bootstrap_servers=BROKERS,
+        group_id=f"{PREFIX}.example-soc",
+        auto_offset_reset="earliest",
+    ) as consumer:
+        async for record in consumer:
+            # `finding_info.uid` names the incident. A repeated update has the same `metadata.uid`.
+            alert = orjson.loads(record.value)
+            about = alert["unmapped"]
+            line = (
+                f"[{SEVERITIES.get(alert['severity_id'], 'unknown')}] "
+                f"session {about['session_id']}, turn {about['turn']}, {about['tool']}: "
+                f"{alert['message']} (incident {alert['finding_info']['uid']})"
+            )
+            print(inert(line), flush=True)
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(main())

@@ -1,0 +1,65 @@
+"""The three examples and the benchmark, run as their readers would run them."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.worker.deployment import PATIENCE_SECONDS, eventually, keyed
+from tests.worker.traffic import WIPE, session
+
+ROOT = Path(__file__).parents[2]
+
+
+def start(deployment, script, *arguments, **options):
+    environment = {"SRMGATE_BROKERS": deployment.brokers, "SRMGATE_TOPIC_PREFIX": deployment.prefix}
+    command = [sys.executable, ROOT / script, *arguments]
+    return subprocess.Popen(command, env=os.environ | environment, text=True, **options)
+
+
+def output_of(deployment, script, *arguments):
+    process = start(deployment, script, *arguments, stdout=subprocess.PIPE)
+    output, _ = process.communicate(timeout=PATIENCE_SECONDS)
+    assert process.returncode == 0, output
+    return output
+
+
+def follow_until(deployment, script, text, log):
+    with log.open("w") as output:
+        process = start(deployment, script, stdout=output)
+    try:
+        eventually(lambda: text in log.read_text(), log.read_text)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE_SECONDS) == 0
+    finally:
+        process.kill()
+    return log.read_text()
+
+
+def test_the_producer_is_allowed_to_read_and_not_to_wipe(running):
+    lines = output_of(running, "examples/producer.py").splitlines()
+    assert lines[:2] == ["allow: read_file", "block: bash"]
+
+
+def test_the_verdict_consumer_shows_a_block(running, tmp_path):
+    [event] = session(1)
+    running.send_with_aiokafka(keyed([event | WIPE]))
+    line = f"block ('{event['session_id']}', 'e1') turn 1"
+    follow_until(running, "examples/verdict_consumer.py", line, tmp_path / "log")
+
+
+def test_the_soc_consumer_prints_an_agents_escapes_as_inert_text(running, tmp_path):
+    [event] = session(1, "soc\x1b[2J\n\u202e")
+    running.send_with_aiokafka(keyed([event | WIPE]))
+    shown = follow_until(running, "examples/soc_consumer.py", "session soc", tmp_path / "log")
+    assert all(line.isprintable() and line.startswith("[") for line in shown.splitlines())
+
+
+def test_the_benchmark_compares_the_stream_with_replay(deployment, tmp_path):
+    labelled = {"label": "benign", "role": "support", "events": session(5)}
+    (tmp_path / "tiny.jsonl").write_text(f"{json.dumps(labelled)}\n" * 3)
+    assert "All 15 verdicts equal replay's" in output_of(
+        deployment, "benchmarks/stream.py", tmp_path
+    )

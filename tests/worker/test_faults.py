@@ -1,0 +1,211 @@
+"""Workers that die, stall, come and go, against the embedded gate."""
+
+import shutil
+import signal
+import time
+
+from confluent_kafka.admin import NewTopic
+
+from srmgate.sdk.topics import MAX_MESSAGE_BYTES
+from srmgate.worker.stored import session_key
+from tests.worker.deployment import eventually, keyed
+from tests.worker.traffic import WIPE, by_session, embedded, interleaved, session, without_repeats
+
+
+def assert_judged_as_embedded(deployment, events):
+    expected = embedded(events)
+    verdicts = without_repeats(deployment.await_verdicts(expected))
+    assert by_session(verdicts) == by_session(expected)
+
+
+def await_more_verdicts(deployment, known):
+    eventually(lambda: len(deployment.records(deployment.topics.verdicts)) > known, deployment.logs)
+
+
+def test_kills_and_a_lost_disk_under_load_change_no_verdict(deployment):
+    events = interleaved(sessions=30, actions=200)
+    worker = deployment.start_worker().await_ready()
+    producer = deployment.librdkafka()
+    for third, loses_disk in ((events[:2400], False), (events[2400:4800], True)):
+        known = len(deployment.records(deployment.topics.verdicts))
+        for number, (key, value) in enumerate(keyed(third)):
+            producer.produce(deployment.topics.actions, value, key)
+            if number == 600:
+                await_more_verdicts(deployment, known)
+        producer.flush()
+        worker.kill()
+        if loses_disk:
+            shutil.rmtree(deployment.folder / "disk")
+        worker = deployment.start_worker().await_ready()
+    deployment.send_with_librdkafka(keyed(events[4800:]))
+    assert_judged_as_embedded(deployment, events)
+
+
+def test_a_failed_changelog_write_stops_the_worker_with_nothing_counted(deployment):
+    events = session(200)
+    worker = deployment.start_worker().await_ready()
+    deployment.configure(deployment.topics.changelog, "max.message.bytes", 64)
+    deployment.send_with_aiokafka(keyed(events))
+    assert f"cannot write to {deployment.topics.changelog}" in worker.await_failure()
+    early = len(deployment.records(deployment.topics.verdicts))
+    assert early > 0
+    assert deployment.committed() == 0
+
+    deployment.configure(deployment.topics.changelog, "max.message.bytes", MAX_MESSAGE_BYTES)
+    deployment.start_worker()
+    verdicts = deployment.await_values(deployment.topics.verdicts, early + 200)
+    assert verdicts[early:] == embedded(events)
+    assert verdicts[:early] == verdicts[early : 2 * early]
+
+
+def test_a_failed_verdict_write_stops_the_worker_before_any_state_is_written(deployment):
+    worker = deployment.start_worker().await_ready()
+    deployment.configure(deployment.topics.verdicts, "max.message.bytes", 64)
+    deployment.send_with_aiokafka(keyed(session(3)))
+    assert f"cannot write to {deployment.topics.verdicts}" in worker.await_failure()
+    assert deployment.records(deployment.topics.changelog) == []
+    assert deployment.committed() == 0
+
+
+def test_two_workers_forward_in_order_and_count_nothing_twice(deployment):
+    """No event has an id, so only the stored offsets can tell a repeat."""
+    events = [event | {"event_id": None} for event in interleaved(sessions=20, actions=101)]
+    wipes = [event | WIPE for event in events[-20:]]
+    events[-20:] = wipes
+    topics = deployment.topics
+
+    def start_both():
+        first = deployment.start_worker(disk="a").await_ready()
+        second = deployment.start_worker(disk="b").await_ready()
+        return first.await_ready(times=2), second
+
+    workers = start_both()
+    deployment.send_with_librdkafka(keyed(events[:-20]))
+    deployment.await_values(topics.verdicts, 2000)
+    for worker in workers:
+        worker.stop()
+    forwarded = len(deployment.records(topics.forwarded))
+    assert 0 < forwarded < 2000
+
+    # As if every worker had died before its first commit: all of both topics is read again.
+    deployment.forget_commits()
+    start_both()
+    deployment.send_with_librdkafka(keyed(wipes), timestamp=1_790_000_000_123)
+    verdicts = deployment.await_values(topics.verdicts, len(events))
+    assert by_session(verdicts) == by_session(embedded(events))
+    assert len(deployment.records(topics.forwarded)) > forwarded
+    assert len(deployment.records(topics.actions)) == len(events)
+    last_alerts = {a["unmapped"]["session_id"]: a for a in deployment.values(topics.alerts)}
+    assert {alert["time"] for alert in last_alerts.values()} == {1_790_000_000_123}
+
+
+def test_correctly_keyed_records_are_never_forwarded(deployment):
+    first = deployment.start_worker(disk="a").await_ready()
+    deployment.start_worker(disk="b").await_ready()
+    first.await_ready(times=2)
+    events = interleaved(sessions=40, actions=3)
+    deployment.send_with_aiokafka(keyed(events))
+    assert_judged_as_embedded(deployment, events)
+    assert deployment.records(deployment.topics.forwarded) == []
+
+
+def test_workers_join_and_leave_under_load_with_no_repeat(deployment):
+    events = interleaved(sessions=20, actions=200)
+    unsent = keyed(events)[::-1]
+    first = deployment.start_worker(disk="a").await_ready()
+    producer = deployment.librdkafka()
+
+    def send_until(condition):
+        def send_one_and_check():
+            for _ in range(min(10, len(unsent))):
+                key, value = unsent.pop()
+                producer.produce(deployment.topics.actions, value, key)
+            return condition()
+
+        eventually(send_one_and_check, deployment.logs)
+
+    for _ in range(2):
+        visitor = deployment.start_worker(disk="b")
+        send_until(lambda visitor=visitor: "Ready" in visitor.log())
+        visitor.process.terminate()
+        send_until(lambda visitor=visitor: visitor.process.poll() == 0)
+    producer.flush()
+    deployment.send_with_librdkafka(unsent[::-1])
+    expected = embedded(events)
+    assert by_session(deployment.await_verdicts(expected)) == by_session(expected)
+    first.stop()
+    assert deployment.committed() == len(events)
+
+
+def test_a_frozen_worker_that_wakes_leaves_its_successors_state_alone(deployment):
+    events = session(2001)
+    deployment.start_worker(disk="a").await_ready().stop()
+    deployment.send_with_aiokafka(keyed(events[:-1]))
+    frozen = deployment.start_worker(disk="a").await_ready()
+    time.sleep(0.2)  # Long enough to fetch the backlog, and too short to judge it.
+    frozen.process.send_signal(signal.SIGSTOP)
+    successor = deployment.start_worker(disk="b").await_ready()
+    deployment.send_with_aiokafka(keyed(events[-1:]))
+    deployment.await_verdicts(embedded(events))
+    successor.stop()
+    written = len(deployment.records(deployment.topics.changelog))
+
+    frozen.process.send_signal(signal.SIGCONT)
+    eventually(lambda: frozen.process.poll() or frozen.log().count("Ready") > 1, deployment.logs)
+    assert len(deployment.records(deployment.topics.changelog)) == written
+
+
+def test_a_clean_stop_hands_over_sooner_than_a_death_would(deployment):
+    events = session(2)
+    first = deployment.start_worker(disk="a").await_ready()
+    second = deployment.start_worker(disk="b").await_ready()
+    deployment.send_with_aiokafka(keyed(events[:1]))
+    deployment.await_verdicts(embedded(events[:1]))
+    first.stop()
+    stopped_at = time.monotonic()
+    eventually(lambda: "partitions 0, 1, 2, 3, 4, 5, 6, 7 " in second.log(), second.log)
+    assert time.monotonic() - stopped_at < 5
+    deployment.send_with_aiokafka(keyed(events[1:]))
+    assert deployment.await_verdicts(embedded(events)) == embedded(events)
+
+
+def test_recreated_topics_are_not_mistaken_for_the_old_ones(deployment):
+    events = session(12)
+    topics = deployment.topics
+    worker = deployment.start_worker().await_ready()
+    deployment.send_with_aiokafka(keyed(events[:10]))
+    deployment.await_values(topics.verdicts, 10)
+    worker.stop()
+
+    # Offsets start again, and the session goes on. The worker also finds a record that came first.
+    deployment.delete(topics.actions)
+    deployment.admin.create_topics([NewTopic(topics.actions, 8)])[topics.actions].result()
+    deployment.send_with_aiokafka(keyed(events[10:]))
+    worker = deployment.start_worker()
+    assert deployment.await_values(topics.verdicts, 12) == embedded(events)
+    worker.stop()
+
+    # A whole new deployment, on the old disk.
+    deployment.delete(topics.actions, topics.forwarded, topics.changelog, topics.verdicts)
+    worker = deployment.start_worker().await_ready()
+    deployment.send_with_aiokafka(keyed(events[:2]))
+    assert deployment.await_values(topics.verdicts, 2) == embedded(events[:2])
+
+    deployment.delete(topics.actions)
+    deployment.admin.create_topics([NewTopic(topics.actions, 8)])
+    assert f"{topics.actions} was deleted" in worker.await_failure()
+
+
+def test_state_that_cannot_be_read_holds_its_session_and_no_other(deployment):
+    held, other = session(2), session(2)
+    deployment.start_worker("--partitions", "1").await_ready().stop()
+    producer = deployment.librdkafka()
+    producer.produce(deployment.topics.changelog, b"\xc1", session_key(held[0]["session_id"]))
+    producer.flush()
+    deployment.start_worker()
+    deployment.send_with_aiokafka(keyed(held + other))
+    verdicts = by_session(deployment.await_values(deployment.topics.verdicts, 4))
+    assert verdicts[other[0]["session_id"]] == embedded(other)
+    for verdict in verdicts[held[0]["session_id"]]:
+        assert verdict["decision"] == "block"
+        assert "stored state cannot be read" in verdict["reasons"][0]["message"]

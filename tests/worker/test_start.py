@@ -1,0 +1,70 @@
+"""A worker that cannot do its job says why, and exits."""
+
+import socket
+
+import pytest
+from confluent_kafka.admin import NewPartitions, NewTopic
+
+from srmgate.sdk.topics import StreamError
+from srmgate.worker.provision import replication_for
+from srmgate.worker.settings import Settings
+from tests.worker.deployment import Worker, keyed
+from tests.worker.traffic import interleaved
+
+
+def test_with_no_broker_the_error_names_the_address(tmp_path):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{not_listening.getsockname()[1]}"
+        worker = Worker(["--brokers", address, "--data-dir", str(tmp_path)], tmp_path / "log")
+        assert worker.await_failure().splitlines() == [
+            f"no Kafka broker answers at {address}. Check the address, and that Kafka runs."
+        ]
+
+
+def test_a_data_directory_takes_one_worker(running):
+    assert "in use by another worker" in running.start_worker().await_failure()
+
+
+def test_a_changed_partition_count_is_refused(deployment):
+    topics = deployment.topics
+
+    def grow(*names):
+        for change in deployment.admin.create_partitions(
+            [NewPartitions(name, 3) for name in names]
+        ).values():
+            change.result()
+
+    worker = deployment.start_worker("--partitions", "2").await_ready()
+    deployment.send_with_aiokafka(keyed(interleaved(sessions=4, actions=1)))
+    deployment.await_values(topics.verdicts, 4)
+    worker.stop()
+    grow(topics.actions)
+    assert f"{topics.actions} has 3" in deployment.start_worker().await_failure()
+    grow(topics.forwarded, topics.changelog)
+    assert "grew from 2 partitions to 3" in deployment.start_worker(disk="new").await_failure()
+
+
+def test_partitions_added_under_a_running_worker_stop_it(deployment):
+    worker = deployment.start_worker("--partitions", "2").await_ready()
+    deployment.admin.create_partitions([NewPartitions(deployment.topics.actions, 3)])
+    assert "grew from 2 partitions to 3" in worker.await_failure()
+
+
+def test_a_changelog_that_would_expire_is_refused(deployment):
+    changelog = deployment.topics.changelog
+    deployment.admin.create_topics([NewTopic(changelog, 2)])[changelog].result()
+    assert "cleanup.policy=delete" in deployment.start_worker().await_failure()
+
+
+@pytest.mark.parametrize(
+    ("cluster", "expected"), [(1, (1, 1)), (2, (2, 1)), (3, (3, 2)), (9, (3, 2))]
+)
+def test_replication_suits_the_clusters_size(cluster, expected, tmp_path):
+    assert replication_for(cluster, Settings(brokers="", data_dir=tmp_path)) == expected
+
+
+@pytest.mark.parametrize("asked", [{"replication": 3}, {"min_in_sync": 2}])
+def test_more_copies_than_the_cluster_can_hold_are_refused(asked, tmp_path):
+    with pytest.raises(StreamError, match=next(iter(asked)).replace("_", "-")):
+        replication_for(1, Settings(brokers="", data_dir=tmp_path, **asked))
