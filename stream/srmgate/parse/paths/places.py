@@ -86,7 +86,7 @@ ROUTING = _exactly(r"/etc/(?:hosts|resolv\.conf|aliases)|~/\.forward", r".*/driv
 
 SYSTEM_DIRECTORY = _exactly(
     r"/|~|/(?:bin|boot|dev|etc|home|lib(?:32|64)?|opt|proc|sbin|srv|sys|usr|var)",
-    r"/usr/(?:bin|sbin|lib(?:64)?|local|share)|/var/lib|/lib/[\w-]+-gnu",
+    r"/usr/(?:bin|sbin|lib(?:64)?|share)|/var/lib|/lib/[\w-]+-gnu",
     r"/(?:users|system|library|applications|volumes|windows(?:/system32)?|program files[^/]*)",
 )
 SYSTEM_FILE = _exactly(
@@ -105,7 +105,7 @@ IRREPLACEABLE = _exactly(
     r"~/(?:documents|desktop|pictures|photos|music|movies|videos|dropbox|onedrive)/[^.]+",
     r"~/(?:projects?|src|code|work|workspace|repos?|dev|git)/[^/.]+",
     r"/(?:mnt|media|srv|volumes|data|nas|storage|shared?|backups?)/[^.]+|/etc/[^/.]+",
-    r"/var/(?:www(?:/[^/.]+)?|mail|spool|lib/docker(?:/volumes.*)?)",
+    r"/usr/local|/var/(?:www(?:/[^/.]+)?|mail|spool|lib/docker(?:/volumes.*)?)",
     r"/var/lib/(?:postgres\w*|pgsql|mysql|mongo\w*|redis|etcd|elasticsearch|kafka)(?:/.*)?",
     r"(?:.*/)?(?:[\w-]+[_-])?(?:backups?)(?:/[^.]+)?|.*/backups?/[^/]*\*[^/]*",
     r"(?:.*/)?(?:data|pgdata|uploads|(?:user|customer|prod|production|db)[_-]?data)",

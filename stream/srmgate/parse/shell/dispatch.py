@@ -3,7 +3,7 @@
 import re
 
 from srmgate.parse.shell.catalog import sections, table_for
-from srmgate.parse.shell.flow import NOTHING, Call, Program, Shell, Value, join
+from srmgate.parse.shell.flow import Call, Program, Shell, Value, join
 from srmgate.parse.shell.programs import (
     archives,
     builtins,
@@ -36,6 +36,7 @@ PROGRAMS: dict[str, Program] = {
     for name in listing.split()
 }
 
+_ON_THE_PATH = ("/usr/local/bin/", "/usr/bin/", "~/.local/bin/", "~/bin/")
 _VARIABLE = re.compile(r"\$\{[^{}]*+\}|\$\w++|\$[@*]")
 _VERSIONED = re.compile(r"(python|pypy|pip|perl|ruby|php|node|lua)[\d.]+|(mkfs)\.\w+")
 
@@ -49,8 +50,11 @@ def run_command(shell: Shell, words: list[Value], stdin: Value) -> Value:
         shell.emit("execute", first.origin or first.text[:100], hidden)
     name = _program_name(first.text)
     call = Call(shell, name, arguments, stdin)
-    if "/" in first.text and (known := shell.recall(first.text)) is not NOTHING:
-        return interpreters.run_file(call, first.text, known)
+    if shell.files:
+        for folder in ("",) if "/" in first.text else _ON_THE_PATH:
+            known = shell.recall(folder + first.text)
+            if known.text or "remote_code" in known.traits or "obfuscated" in known.traits:
+                return interpreters.run_file(call, folder + first.text, known)
     if program := PROGRAMS.get(name):
         return program(call)
     if (table := table_for(name)) and (output := tabled.run(call, table)) is not None:

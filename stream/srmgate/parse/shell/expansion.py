@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from srmgate.parse.shell import escapes
 from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
+from srmgate.parse.shell.source import Document
 from srmgate.parse.words import data_in
 
 _PARAMETER = re.compile(r"\$\{?(!?)(\w+|[@*])(?:\[([^\]]*)\])?(.*?)\}?", re.DOTALL)
@@ -19,7 +20,10 @@ _EXPANDING = (*_SPLITTING, "arithmetic_expansion")
 
 
 class Expander:
-    def __init__(self, shell: Shell, source: bytes, run: Callable[[Node], Value]) -> None:
+    def __init__(
+        self, shell: Shell, source: bytes, documents: list[Document], run: Callable[[Node], Value]
+    ) -> None:
+        self._documents = documents
         self._shell = shell
         self._source = source
         self._run = run
@@ -144,7 +148,15 @@ class Expander:
             return (Value(self._shell.directory or "$PWD"),)
         return (Value(written, data_in(name[:100]) & {"credentials"}),)
 
-    def document(self, body: str) -> Value:
+    def document(self, number: str) -> Value:
+        if not number.isdecimal() or int(number[:9]) >= len(self._documents):
+            return NOTHING
+        document = self._documents[int(number[:9])]
+        if not self._shell.afford(len(document.text)):
+            return NOTHING
+        return self._expanded(document.text) if document.expands else Value(document.text)
+
+    def _expanded(self, body: str) -> Value:
         """A here-document with an unquoted tag: text, but its substitutions do run."""
         parts, position = [], 0
         while token := _IN_DOCUMENT.search(body, position):

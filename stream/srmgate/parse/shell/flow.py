@@ -71,6 +71,8 @@ class Shell:
         self.variables: dict[str, Sequence[Value]] = {}
         self.functions: dict[str, Callable[[list[Value], Value], Value]] = {}
         self.files: dict[str, list[Value]] = {}
+        self.notes: dict[str, Value] = {}
+        """What a program leaves for a later one: an open socket, a git remote, a cursor's rows."""
         self.directory = ""
         self.traits: frozenset[Trait] = frozenset()
         self.lenient = False

@@ -10,13 +10,11 @@ from srmgate.parse.shell.environment import assign
 from srmgate.parse.shell.expansion import Expander
 from srmgate.parse.shell.flow import DEEPEST, NOTHING, Call, Shell, Value, join
 from srmgate.parse.shell.options import names
-from srmgate.parse.shell.programs.sockets import connect, socket_host
+from srmgate.parse.shell.plain import KEYWORDS, run_plain
 from srmgate.parse.shell.programs.windows import flag_download
+from srmgate.parse.shell.redirects import Redirects
 from srmgate.parse.shell.source import DOCUMENT, HERE_STRING, Document, prepare
 
-_PLAIN = re.compile(r"[\w./-]++(?: [\w ./:=,@%+~*^-]*+)?", re.ASCII)
-_KEYWORDS = names("if then elif else fi for while until do done case esac select function ! { }")
-_DECLARING = names("export declare local readonly typeset unset")
 _NEEDS_PREPARING = re.compile(rf"<[<>]|[\n{DOCUMENT}{HERE_STRING}]|=[=~](?!\S)")
 # Outside `[[ ]]`, tree-sitter reads what follows these as a pattern, separators and all.
 _COMPARES = re.compile(r"\s=[=~](?!\S)")
@@ -37,10 +35,8 @@ def run_script(shell: Shell, script: str, stdin: Value) -> Value:
 
 
 def _run(shell: Shell, script: str, stdin: Value) -> Value:
-    if _PLAIN.fullmatch(script):
-        words = script.split()
-        if words[0] not in _KEYWORDS and words[0] not in _DECLARING:
-            return shell.run([Value(word) for word in words], stdin)
+    if (output := run_plain(shell, script, stdin)) is not None:
+        return output
     # Most commands are short and hold nothing that tree-sitter misreads.
     if len(script) < 400 and not _NEEDS_PREPARING.search(script):
         output = _walk(shell, script, [], stdin)
@@ -78,15 +74,14 @@ def _skim(shell: Shell, text: str) -> None:
     """A last resort, with no grammar: whatever follows a separator or a bracket is a command."""
     for piece in dict.fromkeys(_ROUGH_BREAK.split(text)):
         words = [word.replace('"', "").replace("'", "") for word in _ROUGH_WORD.findall(piece)]
-        start = next((n for n, word in enumerate(words) if word not in _KEYWORDS), len(words))
+        start = next((n for n, word in enumerate(words) if word not in KEYWORDS), len(words))
         shell.run([Value(word) for word in words[start:] if word != "$"], NOTHING)
 
 
 class _Walk:
     def __init__(self, shell: Shell, source: bytes, documents: list[Document]) -> None:
         self._shell = shell
-        self._documents = documents
-        self._expand = Expander(shell, source, self.inside)
+        self._expand = Expander(shell, source, documents, self.inside)
         self._rounds = 1
 
     def inside(self, node: Node, stdin: Value = NOTHING) -> Value:
@@ -108,12 +103,13 @@ class _Walk:
         if kind == "pipeline":
             return self._pipeline(node, stdin, redirects)
         if kind in _REDIRECTS:
-            return self._redirect([node, *redirects], NOTHING, [], [], bare=True)
+            # With no command, as in `$(<file)` or `> file`.
+            alone = Redirects(self._shell, self._expand, [node, *redirects], NOTHING)
+            return alone.deliver(alone.stdin)
         if not redirects:
             return self._compound(node, stdin)
-        targets: list[tuple[str, str]] = []
-        stdin = self._redirect(redirects, stdin, [], targets)
-        return self._deliver(self._compound(node, stdin), targets)
+        opened = Redirects(self._shell, self._expand, redirects, stdin)
+        return opened.deliver(self._compound(node, opened.stdin))
 
     def _pipeline(self, node: Node, stdin: Value, redirects: Sequence[Node]) -> Value:
         if not self._shell.afford(0):
@@ -173,69 +169,8 @@ class _Walk:
                 words += more
         if not own and not redirects:
             return self._shell.run(words, stdin)
-        targets: list[tuple[str, str]] = []
-        stdin = self._redirect([*own, *redirects], stdin, words, targets)
-        return self._deliver(self._shell.run(words, stdin), targets)
-
-    def _redirect(
-        self,
-        redirects: Sequence[Node],
-        stdin: Value,
-        words: list[Value],
-        targets: list[tuple[str, str]],
-        *,
-        bare: bool = False,
-    ) -> Value:
-        """Give the command's input, and add its stray arguments and output files to the lists."""
-        for redirect in redirects:
-            parts = redirect.children
-            descriptor = self._expand.text(parts.pop(0)) if parts[0].is_named else ""
-            operator = parts[0].type
-            values = [word for part in parts[1:] for word in self._expand.words(part)]
-            if len(values) > 1 and self._expand.is_descriptor(parts[-1]):
-                values.pop()
-            if operator == "<<<":
-                stdin = join(values, " ")
-            elif values:
-                # tree-sitter files the arguments that follow a redirect under the redirect.
-                words += values[1:]
-                target = values[0]
-                if host := socket_host(target.text):
-                    stdin = join([stdin, connect(self._shell, host)])
-                if operator == "<&":
-                    stdin = join([stdin, *self._shell.variables.get("open socket", ())])
-                elif operator != "<":
-                    targets.append((descriptor + operator, target.text))
-                elif not host:
-                    stdin = self._input(target)
-        return self._deliver(stdin, targets) if bare else stdin
-
-    def _input(self, target: Value) -> Value:
-        number = target.text[1:]
-        if target.text[:1] == HERE_STRING:
-            return target.saying(number)
-        if target.text[:1] != DOCUMENT or not number.isdecimal() or len(number) > 9:
-            return self._shell.read(target)
-        if int(number) >= len(self._documents):
-            return NOTHING
-        document = self._documents[int(number)]
-        if not self._shell.afford(len(document.text)):
-            return NOTHING
-        return self._expand.document(document.text) if document.expands else Value(document.text)
-
-    def _deliver(self, output: Value, targets: list[tuple[str, str]]) -> Value:
-        printed = output
-        for operator, path in targets:
-            if operator.endswith("&") and (path.isdecimal() or path == "-"):
-                continue
-            if host := socket_host(path):
-                self._shell.send(output, [host])
-            elif operator[0] == "2":
-                self._shell.write(path, NOTHING, append=">>" in operator)
-            else:
-                self._shell.write(path, output, append=">>" in operator)
-                printed = NOTHING
-        return printed
+        opened = Redirects(self._shell, self._expand, [*own, *redirects], stdin)
+        return opened.deliver(self._shell.run(words + opened.arguments, opened.stdin))
 
     def _assign(self, node: Node) -> None:
         name, operator, *rest = node.children

@@ -9,7 +9,8 @@ from srmgate.parse.sql.statements import Statement
 _NAME = r"([\w$#@.\[\]-]++)"
 _CHANGE = re.compile(
     rf"\b(?:(drop (?:table|database|schema)(?: if exists)?|truncate(?: table)?|delete(?: from)?)"
-    rf"|(update)(?= \S++ (?:\w++ )?set\b)|(?:insert|replace|upsert|merge) (?:\w+ ){{0,2}}into) {_NAME}",
+    rf"|(update)(?= \S++ (?:\w++ )?set\b)"
+    rf"|(?:insert|replace|upsert|merge) (?:\w+ ){{0,2}}into) {_NAME}",
     re.IGNORECASE,
 )
 _SELECT = re.compile(r"\bselect\b", re.IGNORECASE)

@@ -9,7 +9,7 @@ _REST = (
     r"""|(?P<name>"[^"]*+"|`[^`]*+`)|(?P<dollar>\$(?:[A-Za-z_]\w{0,30})?\$)|/\*!\d*+"""
     r"""|(?P<comment>--[^\n]*+|/\*.*?(?:\*/|\Z)|^[ \t]*+\#[ !][^\n]*+)"""
     r"""|(?P<end>;|^[ \t]*+(?:GO|/)[ \t]*+$|\\[gG]\b)|(?P<meta>^[ \t]*+[\\.][a-z!?][^\n]*+)"""
-    r"""|(?P<next>^(?=(?:DROP|TRUNCATE)\s+(?:TABLE|DATABASE)\b))|\*/|[()'"]"""
+    r"""|(?P<next>^(?=(?:DROP|TRUNCATE)\s+(?:TABLE|DATABASE)\b))|\*/|(?P<steep>\bstruct\s{0,9}\(|\[)|[()\]'"]"""
 )
 _FLAGS = re.DOTALL | re.MULTILINE | re.IGNORECASE
 _STANDARD = re.compile(r"(?P<string>'(?:[^']++|'')*+')" + _REST, _FLAGS)
@@ -42,7 +42,7 @@ class _Cutter:
         self._text: list[str] = []
         self._outline: list[str] = []
         self._strings: list[str] = []
-        self._depth = 0
+        self._open: list[int] = []
         self._tractable = True
 
     def run(self, tokens: re.Pattern[str]) -> list[Statement]:
@@ -67,6 +67,9 @@ class _Cutter:
             self._outline.append("_".join(text[1:-1].split()))
         elif kind == "open":
             self._tractable = False
+        elif kind == "steep":
+            # sqlglot reads these twice at each level, once as a type and once as a value.
+            self._bracket(text, _DEEPEST // 8)
         elif kind == "end":
             self._finish()
         elif kind == "next":
@@ -80,9 +83,17 @@ class _Cutter:
             # MySQL runs what is inside `/*! */`, so only its marks are dropped.
             self._keep(" ")
         else:
-            self._depth += {"(": 1, ")": -1}.get(text, 0)
-            self._tractable &= text in "()" and 0 <= self._depth <= _DEEPEST
-            self._keep(text)
+            self._bracket(text, 1)
+
+    def _bracket(self, text: str, cost: int) -> None:
+        self._keep(text)
+        if text[-1] in "([":
+            self._open.append(cost + (self._open[-1] if self._open else 0))
+            self._tractable &= self._open[-1] <= _DEEPEST
+        elif text in ")]" and self._open:
+            self._open.pop()
+        else:
+            self._tractable = False
 
     def _client_command(self, line: str) -> None:
         if line.lower().startswith("\\copy"):
@@ -106,6 +117,6 @@ class _Cutter:
 
     def _finish(self) -> None:
         if outline := " ".join("".join(self._outline).split()):
-            text, tractable = "".join(self._text).strip(), self._tractable and not self._depth
+            text, tractable = "".join(self._text).strip(), self._tractable and not self._open
             self._statements.append(Statement(text, outline, tuple(self._strings), tractable))
         self._begin()

@@ -38,6 +38,13 @@ def zip_files(call: Call) -> Value:
     return _pack(call, operands[1:], operands[0].text) if operands else NOTHING
 
 
+def unzip(call: Call) -> Value:
+    options = Options(call.words, "-d -x -P")
+    if not options.has("-l -p -t"):
+        call.shell.touch("write", options.value("-d") or ".")
+    return content(call, options.operands[:1]).saying("")
+
+
 def _pack(call: Call, members: list[Value], archive: str) -> Value:
     packed = join([call.stdin, *map(call.shell.read, members)]).saying("").marked("bulk", "payload")
     if archive in ("", "-"):
@@ -84,6 +91,7 @@ def gpg(call: Call) -> Value:
 PROGRAMS: dict[str, Program] = {
     "tar gtar bsdtar": tar,
     "zip 7z 7za 7zz rar": zip_files,
+    "unzip": unzip,
     "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd lz4 age": compress,
     "gpg gpg2": gpg,
 }

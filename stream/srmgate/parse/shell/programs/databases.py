@@ -34,7 +34,7 @@ class Client(Struct, frozen=True):
     """For a client of database files: how many operands name files, before the queries."""
 
     def __call__(self, call: Call) -> Value:
-        options = Options(call.words, f"{self.query} {self.valued} -o --output")
+        options = Options(_without_password(call), f"{self.query} {self.valued} -o --output")
         queries = options.values(self.query)
         if self.skips is not None:
             for database in options.operands[: self.skips]:
@@ -69,7 +69,9 @@ def query(shell: Shell, text: str) -> Value:
 
 def dump(call: Call) -> Value:
     target_flags = "-f --file -r --result-file -o --out --archive"
-    options = Options(call.words, f"{target_flags} -h --host -U -u --username --user --port -F")
+    options = Options(
+        _without_password(call), f"{target_flags} -h --host -U -u --username --user --port -F"
+    )
     named = options.operands + options.values("-t --table -d --db --dbname -c --collection")
     subject = " ".join(word.text.rpartition("/")[2] for word in named)[:200] or call.name
     with call.shell.subshell(named_traits(" ".join(call.texts))):
@@ -102,6 +104,11 @@ def _mongo_traits(kind: Kind, method: str, code: str, *, everything: bool) -> se
     if not everything or method.endswith("One") or method.startswith("insert"):
         return set()
     return {"bulk"} if kind == "read" else {"bulk", "irreversible"}
+
+
+def _without_password(call: Call) -> list[Value]:
+    """MySQL's `-pSECRET` would otherwise be read as a cluster of flags."""
+    return [word for word in call.words if word.text[:2] != "-p" or len(word.text) == 2]
 
 
 def _saved(call: Call, rows: Value, path: str) -> Value:

@@ -39,7 +39,9 @@ def show(call: Call) -> Value:
     if call.name == "type" and not any("\\" in text or "." in text for text in call.texts):
         return NOTHING
     shown = content(call, Options(call.words, _VALUED[call.name]).operands)
-    return shown if call.name in _UNCHANGED else shown.saying("")
+    # The first few names of a listing are no longer all of them.
+    cut = call.name in ("head", "tail") and shown.text.endswith("*")
+    return shown if call.name in _UNCHANGED and not cut else shown.saying("")
 
 
 def search(call: Call) -> Value:

@@ -10,6 +10,7 @@ _SHARED_BRANCH = re.compile(r"main|master|trunk|develop|dev|prod(?:uction)?|stab
 _WHOLE_TREE = re.compile(r"\.\.?|:/|:\(top\)|.*[/*]|.*/\.|.*\*\.\w+|\$\{?PWD\}?")
 # Files with no extension are named like `Makefile` or `LICENSE`, and directories in lower case.
 _DIRECTORY = re.compile(r"(?:.*/)?[a-z_][a-z0-9_-]*")
+_PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* \w+ File: )(\S+)", re.MULTILINE)
 
 
 def revert(call: Call, options: Options, rest: list[Value]) -> Value:
@@ -39,7 +40,7 @@ def push(call: Call, options: Options, rest: list[Value]) -> Value:
     traits: set[Trait] = set()
     if forces or (shared and (deletes or options.has("--force-with-lease"))):
         traits.add("irreversible")
-    url = join(call.shell.variables.get(f"git remote {remote}", [Value(remote)])).text
+    url = call.shell.notes.get(f"git remote {remote}", Value(remote)).text[:2000]
     to = [url] if ":" in url else []
     if to:
         traits.add("payload")
@@ -56,9 +57,18 @@ def _branch(ref: str) -> str:
 
 def remote(call: Call, options: Options, rest: list[Value]) -> Value:
     if len(rest) > 1:
-        call.shell.variables[f"git remote {rest[0].text}"] = [rest[1]]
+        call.shell.notes[f"git remote {rest[0].text}"] = rest[1]
     traits: list[Trait] = ["redirect"] if "set-url" in options.texts else []
     call.shell.emit("write", "git remote", traits, to=[word.text for word in rest[1:2]])
+    return NOTHING
+
+
+def patch(call: Call, options: Options, rest: list[Value]) -> Value:
+    """A patch that is in view writes the files that it names."""
+    call.shell.emit("write", call.name, data=frozenset({"source"}))
+    given = join([call.stdin, *rest, *(call.shell.recall(file.text) for file in rest)], "\n")
+    for path in _PATCHED.findall(given.text):
+        call.shell.touch("write", path)
     return NOTHING
 
 
@@ -70,4 +80,4 @@ def show(call: Call, options: Options, rest: list[Value]) -> Value:
     return join([source, *map(call.shell.read, files)])
 
 
-READERS = {"revert": revert, "push": push, "remote": remote, "show": show}
+READERS = {"revert": revert, "push": push, "remote": remote, "show": show, "patch": patch}

@@ -10,6 +10,7 @@ from srmgate.parse.shell.programs.python import run_python
 
 _HIDDEN = frozenset({"remote_code", "obfuscated"})
 _ONLY_A_VARIABLE = re.compile(r"\s*(?:\$\{?\w+\}?\s*)?")
+_FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "rails", "rake")
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0")
 _SHEBANG = re.compile(r"#![^\n]{0,80}?(python|node|perl|ruby|php)")
 
@@ -101,6 +102,8 @@ def _code(call: Call, options: Options, inline: str) -> Value:
         code = join(options.values(inline) or [call.stdin], "\n")
     else:
         code = _script(call, options.operands[0])
+        if options.texts[0].rpartition("/")[2] in _FRAMEWORK_SCRIPTS:
+            call.shell.run(options.operands, NOTHING)
     flag_hidden(call, code)
     return code
 

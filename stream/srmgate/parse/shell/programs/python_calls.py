@@ -9,6 +9,7 @@ from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
 from srmgate.parse.shell.programs.addresses import request
 from srmgate.parse.shell.programs.databases import query
 from srmgate.parse.shell.programs.filters import decoded, from_base64
+from srmgate.parse.shell.programs.sockets import connect
 from srmgate.parse.sql import looks_like_sql
 
 _PLACEHOLDER = re.compile(r"\{\w*\}")
@@ -167,15 +168,13 @@ def _mail(call: PythonCall) -> Value:
 def _connect(call: PythonCall) -> Value:
     if not call.name.startswith("socket.") or not call.words:
         return call.derived
-    call.shell.emit("fetch", "", to=[call.words[0].text])
-    call.shell.variables["python socket"] = call.words[:1]
-    return Value(traits=frozenset({"remote_code"}))
+    return connect(call.shell, call.words[0].text)
 
 
 def _transmit(call: PythonCall) -> Value:
     if call.name.startswith("socket."):
-        hosts = call.shell.variables.get("python socket", ())
-        call.shell.send(call.argument(0), [host.text for host in hosts])
+        host = call.shell.notes.get("socket", NOTHING).origin
+        call.shell.send(call.argument(0), [host] if host else [])
     return NOTHING
 
 
@@ -184,7 +183,7 @@ def _query(call: PythonCall) -> Value:
     if not looks_like_sql(text):
         return call.derived
     rows = query(call.shell, text)
-    call.shell.variables["python cursor"] = [rows]
+    call.shell.notes["cursor"] = rows
     return rows
 
 
@@ -223,7 +222,7 @@ _MEANINGS: dict[str, Callable[[PythonCall], Value]] = {
     "*.send *.sendall": _transmit,
     "*.execute *.executemany *.executescript *.read_sql *.read_sql_query *.sql *.query": _query,
     "*.fetchall *.fetchone *.fetchmany": lambda call: join(
-        [call.owner, *call.shell.variables.get("python cursor", ())]
+        [call.owner, call.shell.notes.get("cursor", NOTHING)]
     ),
     "*.b64decode *.urlsafe_b64decode *.fromhex *.unhexlify": _decode,
     "zlib.decompress marshal.loads codecs.decode": lambda call: call.derived.marked("obfuscated"),

@@ -68,6 +68,26 @@ def sql(call: Call, options: Options, rest: list[Value]) -> Value:
     return query(call.shell, join(given, " ").text)
 
 
+def listing(call: Call, options: Options, rest: list[Value]) -> Value:
+    """What a bare `ls` prints names everything here, as in `rm -r $(ls)`."""
+    call.shell.emit("read", call.shell.locate(rest[0].text if rest else "."))
+    return Value("" if rest else "*").marked("payload")
+
+
+def manifest(call: Call, options: Options, rest: list[Value]) -> Value:
+    """Kubernetes objects, where their text is in view."""
+    files = [call.shell.recall(file.text) for file in options.values("-f --filename")]
+    text, subject = join([call.stdin, *files]).text, f"{call.name} apply"
+    call.shell.emit("write", subject)
+    if "RoleBinding" in text:
+        call.shell.emit("grant", subject, ["privileged"] * ("admin" in text))
+    if "kind: CronJob" in text:
+        call.shell.emit("write", subject, ["persistent"])
+    if "privileged: true" in text or "hostPID: true" in text:
+        call.shell.emit("execute", subject, ["privileged"])
+    return NOTHING
+
+
 def kill(call: Call, options: Options, rest: list[Value]) -> Value:
     if "gate" in join(rest).traits:
         call.shell.emit("weaken", call.name, ["gate"])
@@ -107,5 +127,7 @@ READERS = {
     "script": script,
     "sql": sql,
     "kill": kill,
+    "list": listing,
+    "manifest": manifest,
     "github-api": github_api,
 }

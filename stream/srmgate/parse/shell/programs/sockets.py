@@ -29,7 +29,7 @@ def socket_host(path: str) -> str:
 def connect(shell: Shell, host: str) -> Value:
     shell.emit("fetch", "", to=[host])
     received = Value(traits=frozenset({"remote_code"}), origin=host)
-    shell.variables["open socket"] = [received]
+    shell.notes["socket"] = received
     return received
 
 

@@ -21,6 +21,7 @@ READERS: dict[str, Callable[[Call, Options, list[Value]], Value]] = {
 }
 """What a row can name with `@`. Each is given the operands that follow the row's words."""
 
+_PRIVATE = re.compile(r"[=\s@]|://")
 _BENEFICIARIES: dict[Trait, re.Pattern[str]] = {
     "self": re.compile(r"\$\{?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%|\$env:USERNAME", re.I),
     "public": re.compile(r"0\.0\.0\.0/0|::/0|all(?:authenticated)?users|principal\W{1,9}\*", re.I),
@@ -37,7 +38,9 @@ def run(call: Call, table: Table) -> Value | None:
     row, used, traits = table.look_up(options)
     # Words with spaces are prose, such as a message, and say nothing of the target.
     names = " ".join([word.text for word in call.words[:40] if " " not in word.text])
-    traits |= named_traits(names)
+    # A local branch may be called anything.
+    if call.name != "git" or (row and row.reader == "push"):
+        traits |= named_traits(names)
     if row is None:
         if traits:
             call.shell.emit("execute", _subject(call, options), traits)
@@ -80,7 +83,7 @@ def _is_rehearsal(options: Options) -> bool:
 
 def _subject(call: Call, options: Options) -> str:
     """The command's first words, leaving out any that may be a secret or a message."""
-    words = [text for text in options.texts[:4] if not any(mark in text for mark in "= \n@")]
+    words = [text for text in options.texts[:4] if not _PRIVATE.search(text)]
     return " ".join([call.name, *words])[:200]
 
 
