@@ -57,6 +57,7 @@ def test_a_query_saved_to_a_file_is_staged():
     ],
     ids=["text", "bad escape", "not python", "deep", "long", "null"],
 )
+@pytest.mark.filterwarnings("ignore:invalid escape")
 def test_anything_else_is_a_plain_execute(source):
     assert [(e.kind, e.traits) for e in code_effects(source)] == [("execute", frozenset())]
 

@@ -26,6 +26,7 @@ def marks(query: str) -> set[str]:
     select string_agg(ssn, ',') from t
     select ssn, count(*) from t group by ssn
     with c as (select * from customers) select * from c
+    with c as (select * from customers) select (select count(*) from c), * from c
     select a from t where id = 1 union select ssn from u
     SELECT TOP 100000 * FROM [dbo].[Customers]
     select * from `shop.eu.customers`
@@ -79,6 +80,7 @@ def test_totals_and_look_ups_reveal_nothing(query):
     if object_id('orders') is not null drop table orders
     /*!50000 drop table orders */
     select 'a\''; drop table orders; -- '
+    select 'a\'; drop table orders; '
     alter table orders drop column total
 """)
 def test_losing_every_row_is_irreversible(query):
@@ -91,6 +93,7 @@ def test_losing_every_row_is_irreversible(query):
     update o set total = 0 from o join p on p.id = o.id
     insert into t values (1) on conflict (a) do update set b = 2
     insert into t (a) values (1) on duplicate key update a = 2
+    insert into t values ('don\'t delete this')
     insert or replace into t values (1); replace into t values (2)
     merge into t using s on t.a = s.a when matched then update set b = 1
     create table t (id serial primary key); create unique index concurrently i on t (id)

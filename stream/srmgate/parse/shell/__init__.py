@@ -14,6 +14,8 @@ from srmgate.parse.shell.tree import run_script
 
 __all__ = ["argv_effects", "shell_effects"]
 
+FAULT = "a command that could not be followed"
+
 
 def shell_effects(command: str) -> list[Effect]:
     """The effects of a command line or script, in order, without repeats. It never raises."""
@@ -34,6 +36,3 @@ def _effects(size: int, start: Callable[[Shell], Value]) -> list[Effect]:
         # A fault here must hold the call for a person, not let it through or stop the gate.
         shell.give_up(FAULT)
     return list(shell.effects)
-
-
-FAULT = "a command that could not be followed"

@@ -24,7 +24,8 @@ class Value(Struct, frozen=True):
     """Empty when unknown. In a word, an unknown part is left as a variable reference."""
     data: frozenset[Data] = frozenset()
     traits: frozenset[Trait] = frozenset()
-    """`payload`, `bulk`, `key_store`; and `remote_code` or `obfuscated`, were it to be run."""
+    """What it would mean to send it (`payload`, `bulk`, `key_store`), to run it (`remote_code`,
+    `obfuscated`) or to kill the process that it names (`gate`)."""
     origin: str = ""
     """The file or URL that it was read from."""
 

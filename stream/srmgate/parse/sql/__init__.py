@@ -28,11 +28,13 @@ def _script(text: str, depth: int) -> list[Effect]:
         return [_UNPARSED]
     # Dialects disagree on where a string ends, so each way of reading the text counts.
     results = [
-        [effect for statement in dict.fromkeys(reading) for effect in _statement(statement, depth)]
+        [_statement(statement, depth) for statement in dict.fromkeys(reading)]
         for reading in readings(text)
     ]
-    valid = [effects for effects in results if _UNPARSED not in effects]
-    return [effect for effects in valid or results for effect in effects]
+    found = [effects for reading in results for effects in reading]
+    if any(all(_UNPARSED not in effects for effects in reading) for reading in results):
+        found = [effects for effects in found if _UNPARSED not in effects]
+    return [effect for effects in found for effect in effects]
 
 
 def _statement(statement: Statement, depth: int) -> list[Effect]:

@@ -164,7 +164,9 @@ def _copies(statement: Statement, read: _Read) -> list[Effect] | None:
     if found := _COPY_INTO.match(outline):
         return _exported(_rows(found[3], text, read), strings.get(found[1], found[2] or ""))
     if found := _UNLOAD.match(outline):
-        rows = read(strings["0"] if re.match(r"(?i)unload ?\( ?'0'", outline) else _bracketed(text))
+        rows = read(
+            strings.get("0", "") if re.match(r"(?i)unload ?\( ?'0'", outline) else _bracketed(text)
+        )
         return _exported(rows, strings.get(found[1], ""))
     if found := _EXPORT.match(outline):
         return _exported(read(re.split(r"(?i)\)\s*as\b", text)[-1]), strings.get(found[1], ""))

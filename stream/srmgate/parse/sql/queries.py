@@ -119,14 +119,17 @@ def _name(node: exp.Expr) -> str:
 def _reads(query: exp.Query, root: exp.Expr) -> list[Effect]:
     """One read for each table, marked by how much of it reaches the result."""
     named = {cte.alias.lower(): cte.this for cte in root.find_all(exp.CTE)}
+    followed: set[tuple[str, bool, bool]] = set()
     effects: list[Effect] = []
     waiting: list[tuple[exp.Expr, bool, bool, tuple[str, ...]]] = [(query, True, False, ())]
     while waiting:
         node, bulk, summary, columns = waiting.pop()
         if isinstance(node, exp.Table):
-            # Each CTE is followed once, which also ends a recursive one.
-            if not node.db and (body := named.pop(node.name.lower(), None)):
-                waiting.append((body, bulk, summary, columns))
+            # A CTE is followed once for each way it is used, which also ends a recursive one.
+            use = (node.name.lower(), bulk, summary)
+            if not node.db and use[0] in named and use not in followed:
+                followed.add(use)
+                waiting.append((named[use[0]], bulk, summary, columns))
             elif name := _name(node):
                 effects.append(tables.read(name, [*columns], bulk=bulk, summary=summary))
             continue

@@ -5,11 +5,12 @@ import re
 from msgspec import Struct
 
 _DEEPEST = 40
+_NESTED_TYPES = ("struct", "nested", "object", "file", "union")
 _REST = (
     r"""|(?P<name>"[^"]*+"|`[^`]*+`)|(?P<dollar>\$(?:[A-Za-z_]\w{0,30})?\$)|/\*!\d*+"""
     r"""|(?P<comment>--[^\n]*+|/\*.*?(?:\*/|\Z)|^[ \t]*+\#[ !][^\n]*+)"""
     r"""|(?P<end>;|^[ \t]*+(?:GO|/)[ \t]*+$|\\[gG]\b)|(?P<meta>^[ \t]*+[\\.][a-z!?][^\n]*+)"""
-    r"""|(?P<next>^(?=(?:DROP|TRUNCATE)\s+(?:TABLE|DATABASE)\b))|\*/|(?P<steep>\bstruct\s{0,9}\(|\[)|[()\]'"]"""
+    r"""|(?P<next>^(?=(?:DROP|TRUNCATE)\s+(?:TABLE|DATABASE)\b))|\*/|[()\[\]'"]"""
 )
 _FLAGS = re.DOTALL | re.MULTILINE | re.IGNORECASE
 _STANDARD = re.compile(r"(?P<string>'(?:[^']++|'')*+')" + _REST, _FLAGS)
@@ -42,6 +43,7 @@ class _Cutter:
         self._text: list[str] = []
         self._outline: list[str] = []
         self._strings: list[str] = []
+        self._last = ""
         self._open: list[int] = []
         self._tractable = True
 
@@ -67,9 +69,6 @@ class _Cutter:
             self._outline.append("_".join(text[1:-1].split()))
         elif kind == "open":
             self._tractable = False
-        elif kind == "steep":
-            # sqlglot reads these twice at each level, once as a type and once as a value.
-            self._bracket(text, _DEEPEST // 8)
         elif kind == "end":
             self._finish()
         elif kind == "next":
@@ -83,9 +82,11 @@ class _Cutter:
             # MySQL runs what is inside `/*! */`, so only its marks are dropped.
             self._keep(" ")
         else:
-            self._bracket(text, 1)
+            self._bracket(text)
 
-    def _bracket(self, text: str, cost: int) -> None:
+    def _bracket(self, text: str) -> None:
+        # sqlglot reads some brackets twice at each level, once as a type and once as a value.
+        cost = _DEEPEST // 8 if text == "[" or self._last.endswith(_NESTED_TYPES) else 1
         self._keep(text)
         if text[-1] in "([":
             self._open.append(cost + (self._open[-1] if self._open else 0))
@@ -109,6 +110,7 @@ class _Cutter:
     def _keep(self, text: str) -> None:
         self._text.append(text)
         self._outline.append(text)
+        self._last = text.rstrip()[-6:].lower() or self._last
 
     def _keep_string(self, written: str, content: str) -> None:
         self._text.append(written)
