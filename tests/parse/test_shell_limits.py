@@ -39,7 +39,7 @@ def test_what_cannot_be_read_is_unparsed_and_hides_nothing_before_it(tail):
 
 
 def test_a_command_buried_too_deep_is_still_found():
-    assert {"unparsed", "system"} <= traits("echo " + "$(" * 100 + "rm -rf /" + ")" * 100)
+    assert {"unparsed", "system"} <= traits("echo " + "$(" * 100 + "A=1 rm -rf /" + ")" * 100)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from tree_sitter import Node
 
@@ -74,8 +75,8 @@ def _skim(shell: Shell, text: str) -> None:
     """A last resort, with no grammar: whatever follows a separator or a bracket is a command."""
     for piece in dict.fromkeys(_ROUGH_BREAK.split(text)):
         words = [word.replace('"', "").replace("'", "") for word in _ROUGH_WORD.findall(piece)]
-        start = next((n for n, word in enumerate(words) if word not in KEYWORDS), len(words))
-        shell.run([Value(word) for word in words[start:] if word != "$"], NOTHING)
+        command = dropwhile(lambda word: word in KEYWORDS or "=" in word, words)
+        shell.run([Value(word) for word in command if word != "$"], NOTHING)
 
 
 class _Walk:
