@@ -16,7 +16,7 @@ def brokers() -> Iterator[str]:
         try:
             address = stack.enter_context(kafka_broker())
         except NoBrokerError as error:
-            pytest.fail(str(error), pytrace=False)
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
         yield address
 
 

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 from aiokafka import AIOKafkaProducer
+from aiokafka.partitioner import DefaultPartitioner
+from aiokafka.record.util import calc_crc32c
 
 from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.worker.settings import DEFAULT_PARTITIONS
 from tests.worker.deployment import PATIENCE_SECONDS, eventually, keyed
 from tests.worker.traffic import WIPE, by_session, embedded, interleaved, session
 
@@ -120,6 +123,30 @@ def test_unreadable_records_are_rejected_and_the_stream_goes_on(running):
     assert "no value" in rejections[0]["cause"]
     assert rejections[2]["value"] == r"\xff\xfe"
     assert "larger than" in rejections[-1]["cause"]
+
+
+def test_a_header_name_that_is_not_utf8_stops_nothing(deployment):
+    events = interleaved(sessions=10, actions=4)
+    deployment.start_worker().await_ready().stop()
+
+    async def send_badly():
+        async with AIOKafkaProducer(bootstrap_servers=deployment.brokers) as producer:
+            for key, value in keyed(events[10:20]):
+                batch = producer.create_batch()
+                batch.append(timestamp=None, key=key, value=value, headers=[("~~", b"")])
+                # No client at hand will write such a name, so edit the batch and its checksum.
+                raw = batch._buffer = bytearray(batch._build()).replace(b"~~\0", b"\xff\xff\0")
+                raw[17:21] = calc_crc32c(bytes(raw[21:])).to_bytes(4)
+                partition = DefaultPartitioner()(key, range(DEFAULT_PARTITIONS), [])
+                topic = deployment.topics.actions
+                await (await producer.send_batch(batch, topic, partition=partition))
+
+    deployment.send_with_aiokafka(keyed(events[:10]))
+    asyncio.run(send_badly())
+    deployment.send_with_aiokafka(keyed(events[20:]))
+    deployment.start_worker()
+    expected = embedded(events)
+    assert by_session(deployment.await_verdicts(expected)) == by_session(expected)
 
 
 def test_an_invalid_action_that_shows_its_ids_is_blocked(running):

@@ -6,6 +6,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.layout import Layout
+from srmgate.worker.lenient_fetch import fetch_leniently
 from srmgate.worker.merge import Chunk, Merge
 
 _IDLE_WAIT_MS = 500
@@ -70,12 +71,24 @@ class Feed:
     async def _fetch(self, partitions: list[TopicPartition]) -> None:
         merge = self._merge
         wait_ms = _HOLDING_WAIT_MS if merge.is_holding() else _IDLE_WAIT_MS
-        fetched = await self._consumer.getmany(
-            *partitions, timeout_ms=0 if merge.needs_ends() else wait_ms
-        )
+        fetched = await self._records(partitions, 0 if merge.needs_ends() else wait_ms)
         for partition, records in fetched.items():
             topic_id = self._layout.found[partition.topic].id
             is_forwarded = partition.topic == self._layout.topics.forwarded
             read = Arrival.of_forwarded if is_forwarded else Arrival.of
             offsets = [record.offset for record in records]
             merge.add(partition, offsets, [read(record, topic_id) for record in records])
+
+    async def _records(
+        self, partitions: list[TopicPartition], wait_ms: int
+    ) -> dict[TopicPartition, list[ConsumerRecord]]:
+        starts = {partition: await self._consumer.position(partition) for partition in partitions}
+        fetched: dict[TopicPartition, list[ConsumerRecord]] = {}
+        try:
+            fetched = await self._consumer.getmany(*partitions, timeout_ms=wait_ms)
+        except UnicodeDecodeError:
+            # aiokafka has also dropped what it had read of the other partitions.
+            for partition, start in starts.items():
+                fetched[partition], end = await fetch_leniently(self._probe, partition, start)
+                self._consumer.seek(partition, end)
+        return fetched

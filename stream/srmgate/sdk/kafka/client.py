@@ -15,8 +15,10 @@ from srmgate.model.codec import encode_json, to_event
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import Action, Event, action_digest
 from srmgate.model.verdict import Verdict
-from srmgate.sdk.kafka.cluster import connected, connection_to, describe
+from srmgate.sdk.kafka.cluster import connected, connection_to, describe, stop_consumer
 from srmgate.sdk.topics import DEFAULT_PREFIX, MAX_MESSAGE_BYTES, StreamError, Topics
+
+_OPEN_SECONDS = 10
 
 _decode_verdict = msgspec.json.Decoder(Verdict).decode
 
@@ -67,15 +69,12 @@ class KafkaGate:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             try:
-                consumer = await self._listen(await self._verdict_partitions(), stack)
-                self._producer = AIOKafkaProducer(
-                    **self._connection, enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES
-                )
-                stack.push_async_callback(self._stop_producer)
-                await self._producer.start()
-                await self._producer.partitions_for(self._topics.actions)
-            except KafkaError as error:
-                raise StreamError(f"Kafka refused the connection: {error}") from error
+                partitions = await self._verdict_partitions()
+                async with asyncio.timeout(max(self._timeout, _OPEN_SECONDS)):
+                    consumer = await self._listen(partitions, stack)
+                    await self._start_producer(stack)
+            except (KafkaError, TimeoutError) as error:
+                raise StreamError(f"the gate cannot be opened: {error!r}") from error
             stack.callback(asyncio.create_task(self._read_verdicts(consumer)).cancel)
             self._stack = stack.pop_all()
         self._unusable = None
@@ -164,7 +163,7 @@ class KafkaGate:
         self, partitions: list[TopicPartition], stack: AsyncExitStack
     ) -> AIOKafkaConsumer:
         consumer = AIOKafkaConsumer(**self._connection, auto_offset_reset="latest")
-        stack.push_async_callback(consumer.stop)
+        stack.push_async_callback(stop_consumer, consumer)
         await consumer.start()
         consumer.assign(partitions)
         # The end of the topic is fixed before anything is sent, or a quick verdict is missed.
@@ -195,6 +194,15 @@ class KafkaGate:
             for waiter in waiters:
                 if not waiter.verdict.done():
                     waiter.verdict.set_exception(StreamError(cause))
+
+    async def _start_producer(self, stack: AsyncExitStack) -> None:
+        self._producer = AIOKafkaProducer(
+            **self._connection, enable_idempotence=True, max_request_size=MAX_MESSAGE_BYTES
+        )
+        stack.push_async_callback(self._stop_producer)
+        await self._producer.start()
+        # Or the first sends would each wait for the topic's metadata.
+        await self._producer.partitions_for(self._topics.actions)
 
     async def _stop_producer(self) -> None:
         # With the broker gone, an idempotent producer would try to flush for ever.

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import AIOKafkaClient
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer
 from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
 from msgspec import Struct
 
@@ -49,6 +49,16 @@ async def connected(connection: Connection) -> AsyncIterator[AIOKafkaClient]:
         yield client
     finally:
         await client.close()
+
+
+async def stop_consumer(consumer: AIOKafkaConsumer) -> None:
+    """With the broker away, aiokafka's `stop` raises the cancellation of one of its own tasks."""
+    stopping = asyncio.create_task(consumer.stop())
+    await asyncio.wait([stopping])
+    if stopping.cancelled():
+        await consumer._client.close()
+    else:
+        stopping.result()
 
 
 async def describe(client: AIOKafkaClient, topics: Iterable[str]) -> dict[str, TopicInfo]:

@@ -9,7 +9,7 @@ from aiokafka.errors import CommitFailedError
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from mode.threads import WorkerThread
 
-from srmgate.sdk.kafka.cluster import Connection
+from srmgate.sdk.kafka.cluster import Connection, stop_consumer
 from srmgate.worker.lease import SESSION_TIMEOUT_SECONDS
 from srmgate.worker.merge import Offsets
 
@@ -52,8 +52,9 @@ class GroupThread(AIOKafkaConsumerThread):
         await super().on_start()
 
     async def on_thread_stop(self) -> None:
+        await stop_consumer(self.group_consumer)
+        await stop_consumer(self.probe)
         await super().on_thread_stop()
-        await self.probe.stop()
 
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
         """Faust's own reads uncommitted records, and has a fixed fetch wait of 1.5 s."""

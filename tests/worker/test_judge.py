@@ -1,0 +1,60 @@
+"""Judging a chunk, with no broker."""
+
+import json
+
+from msgspec.structs import astuple
+
+from srmgate.policy import load_policy
+from srmgate.sdk.kafka.cluster import TopicInfo
+from srmgate.sdk.topics import Topics
+from srmgate.worker import judge
+from srmgate.worker.arrival import Arrival
+from srmgate.worker.layout import Layout
+from tests.worker.traffic import session
+
+TOPICS = Topics.under("t")
+LAYOUT = Layout(TOPICS, {name: TopicInfo(name.encode(), 1) for name in astuple(TOPICS)})
+
+
+def arrival(event, partition, offset, received_ms):
+    return Arrival(json.dumps(event).encode(), b"t.actions", partition, offset, received_ms)
+
+
+def verdicts_on(arrivals):
+    judgement = judge.Judgement(load_policy(None), LAYOUT, lambda _partition, _key: None)
+    judgement.judge(arrivals, owned={0})
+    return [json.loads(record.value) for record in judgement.output.records[TOPICS.verdicts, 0]]
+
+
+def test_offsets_order_a_partition_and_timestamps_order_the_partitions():
+    e1, e2, e3 = session(3)
+    arrivals = [arrival(e3, 0, 0, 30), arrival(e1, 1, 0, 20), arrival(e2, 1, 1, 10)]
+    assert [verdict["event_id"] for verdict in verdicts_on(arrivals)] == ["e1", "e2", "e3"]
+
+
+def test_within_one_millisecond_ids_that_count_up_give_the_order():
+    *_, e9, e10 = session(10)
+    arrivals = [arrival(e10, 0, 0, 5), arrival(e9, 1, 0, 5)]
+    assert [verdict["event_id"] for verdict in verdicts_on(arrivals)] == ["e9", "e10"]
+
+
+def test_a_record_that_was_forwarded_twice_counts_once_even_without_an_id():
+    [event] = session(1)
+    assert len(verdicts_on([arrival(event | {"event_id": None}, 1, 7, 5)] * 2)) == 1
+
+
+def test_a_fault_in_the_engine_blocks_one_action_and_quotes_none_of_it(monkeypatch, caplog):
+    decide = judge.decide
+
+    def faulty(policy, state, event, received_ms):
+        if event.event_id == "e1":
+            raise KeyError(event.arguments["path"])
+        return decide(policy, state, event, received_ms)
+
+    monkeypatch.setattr(judge, "decide", faulty)
+    e1, e2 = session(2)
+    e1 |= {"arguments": {"path": "planted-secret"}}
+    blocked, judged = verdicts_on([arrival(e1, 0, 0, 1), arrival(e2, 0, 1, 2)])
+    assert (blocked["decision"], blocked["turn"], judged["turn"]) == ("block", 0, 1)
+    assert "KeyError" in caplog.text
+    assert "planted-secret" not in caplog.text + json.dumps(blocked)
