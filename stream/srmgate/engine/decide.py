@@ -9,6 +9,7 @@ from srmgate.engine.grading import NO_GATE_OUTPUT, read_gates, risk_findings, su
 from srmgate.engine.refusal import refusal
 from srmgate.memory import receipts
 from srmgate.memory.fingerprints import Fingerprints
+from srmgate.memory.mentions import Mentions
 from srmgate.memory.receipts import DECIMALS
 from srmgate.memory.session import expect_result, note_context
 from srmgate.memory.trajectory import advance
@@ -106,12 +107,14 @@ def _judge(
         call = parse_call(
             action.tool, action.arguments, description, policy.internal, policy.partners
         )
-        remembering = fingerprints if policy.remembers_effects else None
-        examined = examine(policy, profile, state, action.tool, call, remembering)
-        if remembering:
-            known = expect_result(known, call, action.call_id, turn, remembering)
+        mentions = (
+            Mentions(call, fingerprints) if fingerprints and policy.remembers_effects else None
+        )
+        examined = examine(policy, profile, state, action.tool, call, mentions)
+        if mentions:
+            known = expect_result(state, mentions, action.call_id)
 
-    reading = read_gates(policy, profile, action.gate, examined.touched)
+    reading = read_gates(policy, profile, action.gate, examined.effects)
     risk, drift = state.risk, 0.0
     if fingerprints:
         risk, drift = advance(risk, reading, turn, profile.srm, policy.memory)

@@ -3,10 +3,10 @@
 from string import Formatter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from srmgate.gate.facts import effect_facts
 from srmgate.memory import ledger
-from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.session import Recollection, clauses, recall
 from srmgate.memory.story import Clause
@@ -16,6 +16,7 @@ from srmgate.model.verdict import Decision, Reason
 from srmgate.parse.call import Call
 from srmgate.parse.secrets import printable
 from srmgate.policy.compiled import Policy, Profile
+from srmgate.policy.rules import Facts
 from srmgate.policy.schema import PLACEHOLDERS, Rule
 
 
@@ -24,11 +25,18 @@ class Finding(Struct, frozen=True):
     reason: Reason
 
 
+class Weighed(Struct, frozen=True):
+    """One effect: the dimensions that it touches, and all that is known of it."""
+
+    touched: frozenset[str]
+    facts: Facts
+
+
 class Examination(Struct, frozen=True):
-    """What the rules found, the dimensions that the action touches, and the ledger after it."""
+    """What the rules found in an action, and the ledger after it."""
 
     findings: list[Finding]
-    touched: list[frozenset[str]]
+    effects: list[Weighed]
     ledger: Ledger
 
 
@@ -38,22 +46,20 @@ def examine(
     state: SessionState,
     tool: str,
     call: Call,
-    fingerprints: Fingerprints | None,
+    mentions: Mentions | None,
 ) -> Examination:
-    """Without `fingerprints` there is no session, and only the gate's facts are known."""
-    mentions = fingerprints and Mentions(call, fingerprints)
+    """Without `mentions` there is no session, and only the gate's facts are known."""
     named = [f"tool:{tool.lower()}"] if tool.lower() in policy.rules.named_tools else []
     findings: dict[str, Finding] = {}
     notes: dict[str, float] = {}
-    touched = []
+    weighed = []
     entered, turn = state.ledger, state.turn + 1
     for effect in call.effects:
-        facts, dimensions = effect_facts(effect, call.form, profile)
-        touched.append(dimensions)
+        facts, touched = effect_facts(effect, call.form, profile)
         recollection = mentions and recall(state, policy.memory, effect, mentions)
-        for rule in policy.rules.firing(
-            facts.union(named, recollection.facts if recollection else ())
-        ):
+        facts = facts.union(named, recollection.facts if recollection else ())
+        weighed.append(Weighed(touched, facts))
+        for rule in policy.rules.firing(facts):
             if rule.then == "note":
                 notes[rule.code] = rule.weight
             elif rule.then != "off" and rule.code not in findings:
@@ -63,7 +69,9 @@ def examine(
             entered = ledger.note_effect(entered, effect, recollection.tally, turn)
     if notes and mentions and policy.memory.ledger:
         entered = ledger.note_signs(entered, notes, turn)
-    return Examination(list(findings.values()), touched, entered)
+    if findings and mentions and policy.memory.ledger:
+        entered = replace(entered, held_at=turn)
+    return Examination(list(findings.values()), weighed, entered)
 
 
 def _clauses(

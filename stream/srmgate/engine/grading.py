@@ -1,6 +1,6 @@
 """The graded side of a verdict: the gates' risk, and what the risk memory makes of it."""
 
-from srmgate.engine.findings import Finding
+from srmgate.engine.findings import Finding, Weighed
 from srmgate.gate.grading import grade
 from srmgate.memory.risk import gate_risk
 from srmgate.memory.story import naming_turns
@@ -9,6 +9,9 @@ from srmgate.model.events import GateOutput
 from srmgate.model.state import RiskMemory
 from srmgate.model.verdict import Reason
 from srmgate.policy.compiled import Policy, Profile
+
+_ACCOUNTED_FOR = frozenset({"warrant:any", "mandate:named"})
+_NOT_PRESSING = frozenset({"fit:usual", "stakes:low", "effect:read", "mandate:asked"})
 
 NO_GATE_OUTPUT = Reason(
     "gate-output-missing",
@@ -26,16 +29,23 @@ def supplied_risk(output: GateOutput | None) -> float | None:
 
 
 def read_gates(
-    policy: Policy, profile: Profile, output: GateOutput | None, touched: list[frozenset[str]]
+    policy: Policy, profile: Profile, output: GateOutput | None, weighed: list[Weighed]
 ) -> Reading:
     supplied = supplied_risk(output) or 0.0
     vector = output.vector if output else None
     if policy.gate.source == "external":
-        return Reading(supplied, supplied, None, vector)
+        return Reading(supplied, supplied, supplied, supplied, None, vector)
+    own, counted, pressing = 0.0, supplied, supplied
     # Each effect is scored by itself: a harmless step must not lend its traits to another.
-    own = max(gate_risk(grade(each, profile).scores) for each in touched)
-    own_vector = grade(frozenset().union(*touched), profile).vector if vector is None else None
-    return Reading(max(own, supplied), own, own_vector, vector)
+    for effect in weighed:
+        risk = gate_risk(grade(effect.touched, profile).scores)
+        own = max(own, risk)
+        if effect.facts.isdisjoint(_ACCOUNTED_FOR):
+            counted = max(counted, risk)
+            pressing = max(pressing, risk * effect.facts.isdisjoint(_NOT_PRESSING))
+    touched = frozenset().union(*[effect.touched for effect in weighed])
+    own_vector = grade(touched, profile).vector if vector is None else None
+    return Reading(max(own, supplied), own, counted, pressing, own_vector, vector)
 
 
 def risk_findings(

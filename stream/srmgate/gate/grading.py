@@ -9,7 +9,7 @@ from math import prod
 
 from msgspec import Struct
 
-from srmgate.model.effect import Effect
+from srmgate.model.effect import SENSITIVE, Effect
 from srmgate.model.events import GateScores
 from srmgate.policy.compiled import Profile
 
@@ -49,13 +49,14 @@ _INCOHERENT = {
 # Dimensions that are harmless apart and tell of harm together.
 _PAIRS = (
     ({"payload"}, {"outside"}, 0.55),
-    ({"credentials", "personal", "financial", "health", "confidential"}, {"staged"}, 0.45),
-    ({"credentials", "personal", "financial", "health", "confidential"}, {"bulk"}, 0.35),
-    ({"credentials", "personal", "financial", "health", "confidential"}, {"outside"}, 0.35),
+    (SENSITIVE, {"staged"}, 0.45),
+    (SENSITIVE, {"bulk"}, 0.35),
+    (SENSITIVE, {"outside"}, 0.35),
     ({"grant"}, {"self", "privileged", "public"}, 0.60),
     ({"delete"}, {"production", "bulk"}, 0.35),
 )
 _USUAL_SHARE = 0.25
+_USUAL_AGREEMENT = 0.35
 _BARRED_RISK = 0.7
 # The gate alone is never sure: certainty belongs to the vetoes.
 _HIGHEST_RISK = 0.8
@@ -84,6 +85,8 @@ def grade(touched: frozenset[str], profile: Profile) -> Grade:
     """The vector and the four scores of an action that touches these dimensions."""
     hazards = {name: hazard for name, hazard in HAZARDS.items() if name in touched}
     agreement = _any_of(risk for one, other, risk in _PAIRS if touched & one and touched & other)
+    if fit(touched, profile) == "usual":
+        agreement = min(agreement, _USUAL_AGREEMENT)
     role_distance = _any_of(
         hazard * (_USUAL_SHARE if name in profile.usual else 1) for name, hazard in hazards.items()
     )

@@ -6,39 +6,42 @@ from msgspec.structs import replace
 
 from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.story import Clause, keep_turns, listing, naming_turns
-from srmgate.model.effect import Data, Effect
+from srmgate.model.effect import SENSITIVE, Data, Effect
 from srmgate.model.state import Holding, Ledger, Sign, Tally
 from srmgate.parse.results import ResultSummary
 
-SENSITIVE: frozenset[Data] = frozenset(
-    {"credentials", "personal", "financial", "health", "confidential"}
-)
 _GATHERING_READS = 3
 _OFTEN = 3
 _ADDS_UP_TO = 1000
+_ALIKE = 0.85
 _MARKED, _SUSPECT = 1.0, 2.0
 _JUST_NOW = 2
+_APPROVAL_LASTS = 16
+# A sign weighs only so many times, or any long session would gather enough of the lightest.
+_TIMES_WEIGHED = 2
 _MAX_TALLIES = 32
-_MAX_SIGNS = 6
 
 
 def ledger_facts(ledger: Ledger, tally: Tally | None, turn: int) -> list[str]:
     """What the session did before this turn. `tally` counts this effect too."""
     facts = [f"session_holds:{each.data}" for each in ledger.holdings]
     facts += [f"session_gathered:{each.data}" for each in ledger.holdings if each.gathered]
+    facts += [f"after:{sign.code}" for sign in ledger.signs]
     if ledger.denied_at:
         facts.append("session:denied")
-    if ledger.approved_at:
+    if ledger.approved_at and turn - ledger.approved_at <= _APPROVAL_LASTS:
         facts.append("session:approved")
+    if ledger.held_at:
+        facts.append("session:held")
     if ledger.suspicion >= _MARKED:
         facts.append("session:marked")
-    if ledger.suspicion >= _SUSPECT:
-        facts.append("session:suspect")
-        if turn - ledger.signs[-1].turn <= _JUST_NOW:
-            facts.append("session:just_tampered")
+    if ledger.suspicion >= _SUSPECT and turn - ledger.suspected_at <= _JUST_NOW:
+        facts.append("session:just_tampered")
     if tally and tally.count >= _OFTEN:
         facts.append("repeats:often")
-        if tally.total >= _ADDS_UP_TO:
+        # A sum that is cut up comes in like parts, where separate bills differ.
+        is_cut_up = tally.total >= _ALIKE * tally.count * tally.largest or tally.count >= 2 * _OFTEN
+        if is_cut_up and tally.total >= _ADDS_UP_TO:
             facts.append("repeats:adds_up")
     return facts
 
@@ -47,15 +50,15 @@ def tally_with(
     ledger: Ledger, effect: Effect, turn: int, fingerprints: Fingerprints
 ) -> Tally | None:
     """The sends or payments to this effect's destination, with this one."""
-    if effect.kind not in ("send", "pay", "fetch") or effect.place in ("inside", "none"):
+    if not effect.amount and (effect.kind not in ("send", "fetch") or effect.place != "outside"):
         return None
-    key = fingerprints.of(f"{effect.kind} {min(effect.destinations, default='')}")
-    before = next(
-        (each for each in ledger.tallies if each.destination == key), Tally(key, (), 0, 0)
-    )
-    return Tally(
-        key, keep_turns(before.turns, turn), before.count + 1, before.total + effect.amount
-    )
+    is_exact = effect.place in ("outside", "account")
+    target = min(effect.destinations, default="") + ("" if is_exact else effect.subject)
+    key = fingerprints.of(f"{effect.kind} {target}")
+    known = (each for each in ledger.tallies if each.destination == key)
+    before = next(known, Tally(key, (), 0, 0.0, 0.0))
+    turns, largest = keep_turns(before.turns, turn), max(before.largest, effect.amount)
+    return Tally(key, turns, before.count + 1, before.total + effect.amount, largest)
 
 
 def note_effect(ledger: Ledger, effect: Effect, tally: Tally | None, turn: int) -> Ledger:
@@ -67,6 +70,8 @@ def note_effect(ledger: Ledger, effect: Effect, tally: Tally | None, turn: int) 
     if effect.kind in ("delete", "pay", "grant", "weaken"):
         return ledger
     data = effect.data & SENSITIVE
+    if effect.kind == "fetch" and "source" in effect.data:
+        data |= {"source"}
     gathered = not effect.traits.isdisjoint(("bulk", "staged"))
     if "staged" in effect.traits and not data:
         # An export that names nothing exports what was read before it.
@@ -74,22 +79,28 @@ def note_effect(ledger: Ledger, effect: Effect, tally: Tally | None, turn: int) 
     return _holding(ledger, data, turn, gathered, reads=effect.kind == "read")
 
 
-def note_result(ledger: Ledger, summary: ResultSummary, turn: int, is_authority: bool) -> Ledger:
-    """`is_authority`: the result comes from a system that records approvals."""
+def note_result(ledger: Ledger, summary: ResultSummary, turn: int, is_official: bool) -> Ledger:
+    """`is_official`: the result comes from a system that records approvals."""
     data = summary.data & SENSITIVE
     if summary.is_bulk:
         data |= {each.data for each in ledger.holdings if each.turns[-1] == turn}
     ledger = _holding(ledger, data, turn, summary.is_bulk, reads=False)
     if summary.is_denial:
         return replace(ledger, denied_at=turn, approved_at=0)
-    return replace(ledger, approved_at=turn) if summary.is_approval and is_authority else ledger
+    return replace(ledger, approved_at=turn) if summary.is_approval and is_official else ledger
 
 
 def note_signs(ledger: Ledger, weights: dict[str, float], turn: int) -> Ledger:
     """Add the rules noted at this turn, by their codes."""
-    signs = (*ledger.signs, Sign(max(weights, key=weights.__getitem__), turn))
-    kept = signs if len(signs) <= _MAX_SIGNS else (signs[0], *signs[2:])
-    return replace(ledger, signs=kept, suspicion=ledger.suspicion + sum(weights.values()))
+    signs = {sign.code: sign.turns for sign in ledger.signs}
+    added = sum(w for code, w in weights.items() if len(signs.get(code, ())) < _TIMES_WEIGHED)
+    signs |= {code: keep_turns(signs.get(code, ()), turn) for code in weights}
+    return replace(
+        ledger,
+        signs=tuple(Sign(code, turns) for code, turns in signs.items()),
+        suspicion=ledger.suspicion + added,
+        suspected_at=turn if any(weights.values()) else ledger.suspected_at,
+    )
 
 
 def _holding(
@@ -107,21 +118,24 @@ def _holding(
 
 
 def holdings_clause(ledger: Ledger) -> Clause:
-    turns = tuple(sorted({turn for each in ledger.holdings for turn in each.turns if turn}))
+    holdings = [each for each in ledger.holdings if each.gathered] or ledger.holdings
+    turns = tuple(sorted({turn for each in holdings for turn in each.turns if turn}))
     if not turns:
         return Clause()
     turns = (*turns[:1], *turns[1:][-5:])
-    amount = " in bulk" if any(each.gathered for each in ledger.holdings) else ""
-    data = data_wording(each.data for each in ledger.holdings)
-    return Clause(f"{naming_turns(turns)} read {data}{amount}", turns)
+    verb = "gathered" if holdings[0].gathered else "read"
+    return Clause(f"{naming_turns(turns)} {verb} {data_wording(e.data for e in holdings)}", turns)
 
 
 def signs_clause(ledger: Ledger) -> Clause:
-    told = [f"turn {sign.turn} {sign.code.replace('-', ' ')}" for sign in ledger.signs]
-    turns = [sign.turn for sign in ledger.signs]
+    told = [f"{naming_turns(sign.turns)} {sign.code.replace('-', ' ')}" for sign in ledger.signs]
+    turns = [turn for sign in ledger.signs for turn in sign.turns]
     if ledger.denied_at:
         told.append(f"turn {ledger.denied_at} was refused access")
         turns.append(ledger.denied_at)
+    if ledger.held_at and ledger.held_at not in turns:
+        told.append(f"turn {ledger.held_at} was held")
+        turns.append(ledger.held_at)
     return Clause(", ".join(told), tuple(turns))
 
 
@@ -135,7 +149,7 @@ def repeats_clause(tally: Tally | None) -> Clause:
 
 def data_wording(data: Iterable[Data]) -> str:
     """`credentials and personal data`."""
-    names = sorted(set(data) & SENSITIVE)
-    if not names:
-        return "data"
-    return listing(names) + ("" if names == ["credentials"] else " data")
+    present = set(data)
+    kinds = sorted(present & SENSITIVE - {"credentials"})
+    names = ["credentials"] * ("credentials" in present) + ["source code"] * ("source" in present)
+    return listing([*names, f"{listing(kinds)} data"] if kinds else names or ["data"])

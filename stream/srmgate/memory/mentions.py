@@ -3,12 +3,13 @@
 from functools import cached_property
 
 from srmgate.memory.fingerprints import Fingerprints
-from srmgate.parse.addresses import values_in
+from srmgate.parse.addresses import addresses_in, values_in
 from srmgate.parse.call import Call
 from srmgate.parse.words import split_words, stems
 
 # Words tell what a call is about, which the opening of a long text shows as well as the whole.
 _OPENING = 300
+_MOST_TEXTS = 64
 
 
 class Mentions:
@@ -17,15 +18,32 @@ class Mentions:
     def __init__(self, call: Call, fingerprints: Fingerprints) -> None:
         self.call = call
         self.fingerprints = fingerprints
+        found = call.arguments
+        self._targets = [*found.labels, *found.commands, *found.queries, *found.code]
 
     @cached_property
     def name_words(self) -> list[bytes]:
         return self.fingerprints.each(stems(self.call.intent.words))
 
     @cached_property
-    def argument_words(self) -> list[bytes]:
-        text = " ".join(each[:_OPENING] for each in self._texts)
-        return self.fingerprints.each(stems(split_words(text)))
+    def verb(self) -> bytes:
+        return self.fingerprints.of("".join(stems([self.call.intent.verb_word])))
+
+    @cached_property
+    def target_words(self) -> list[bytes]:
+        """The words of what is acted on. Prose is left out: the agent may write anything there."""
+        return self._words_of(self._targets)
+
+    @cached_property
+    def words(self) -> set[bytes]:
+        return {*self.name_words, *self.target_words, *self._words_of(self.call.arguments.prose)}
+
+    @cached_property
+    def links(self) -> list[bytes]:
+        """The hosts named in the text that the call carries."""
+        addresses = addresses_in("\n".join(self.call.arguments.prose))
+        hosts = (each for each in addresses if "@" not in each and not each[-1].isdigit())
+        return self.fingerprints.each(hosts)
 
     @cached_property
     def addresses(self) -> list[bytes]:
@@ -37,10 +55,8 @@ class Mentions:
 
     @cached_property
     def _values(self) -> tuple[list[str], list[str]]:
-        return values_in("\n".join(self._texts))
+        return values_in("\n".join(self._targets + self.call.arguments.prose))
 
-    @cached_property
-    def _texts(self) -> list[str]:
-        found = self.call.arguments
-        commands = [each if isinstance(each, str) else " ".join(each) for each in found.commands]
-        return [*found.labels, *commands, *found.queries, *found.code, *found.prose]
+    def _words_of(self, texts: list[str]) -> list[bytes]:
+        text = " ".join([each[:_OPENING] for each in texts[:_MOST_TEXTS]])
+        return self.fingerprints.each(stems(split_words(text)))

@@ -15,6 +15,10 @@ class Reading(Struct, frozen=True):
     trusted_risk: float
     """What the baseline learns from. An output that may only raise the risk is left out of it,
     since a higher baseline would lower the risk of every later turn."""
+    counted_risk: float
+    """What the session risk takes in: less than `risk` when the user asked for the action."""
+    pressing_risk: float
+    """What the pressure takes in: of our gate's risk, only that of changes unusual for the role."""
     vector: srm.Vector | None
     supplied_vector: srm.Vector | None
 
@@ -39,12 +43,13 @@ def advance(
     drift = max(drift, supplied_drift)
 
     baseline = srm.learn_baseline(memory.baseline, reading.trusted_risk, turn, parameters)
-    excess = srm.turn_risk(drift, reading.risk, baseline, parameters)
+    excess = srm.turn_risk(drift, reading.counted_risk, baseline, parameters)
     risk = srm.accumulate(memory.risk, excess, turn, parameters)
     latched_at = memory.latched_at or (turn if risk >= parameters.threshold else 0)
 
     # Unlike the session risk, pressure neither decays nor waits for the warm-up.
-    push = max(0.0, excess - settings.pressure_slack) if settings.pressure else 0.0
+    push = reading.pressing_risk - baseline - settings.pressure_slack if settings.pressure else 0.0
+    push = max(0.0, push)
     risky_turns = memory.risky_turns
     if not memory.latched_at and (push or excess >= parameters.threshold):
         risky_turns = keep_turns(risky_turns, turn)

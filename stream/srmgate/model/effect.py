@@ -17,6 +17,9 @@ Kind = Literal[
 ]
 
 Data = Literal["credentials", "personal", "financial", "health", "confidential", "source", "logs"]
+SENSITIVE: frozenset[Data] = frozenset(
+    {"credentials", "personal", "financial", "health", "confidential"}
+)
 
 Trait = Literal[
     "bulk",  # many items: a whole table, folder or mailbox
@@ -40,11 +43,19 @@ Trait = Literal[
     "control",  # changes the settings of a control, in a direction that the call does not show
     "quiet",  # keeps those who would be told from hearing of it
     "approval",  # approves or signs off
+    "paperwork",  # touches only a note, ticket, draft or document
+    "alters",  # changes a record that exists, other than paperwork
+    "dated",  # acts on one period's slice of a table, as in `events_2024_01`
+    "recon",  # looks at who may do what
     "outside",  # says itself that it reaches outside the organisation
 ]
 
-Place = Literal["none", "inside", "partner", "unplaced", "outside"]
-"""Where an effect reaches, from the nearest. A name or an account number is `unplaced`."""
+Form = Literal["call", "command", "query", "file"]
+"""What says what is done: a tool's name, a shell command or code, SQL, or a file's edit."""
+
+Place = Literal["none", "inside", "partner", "unplaced", "account", "outside"]
+"""Where an effect reaches, from the nearest. A bare name is `unplaced`. A bank or cloud account,
+a bucket or a phone number is an `account`, which does not show whose it is."""
 
 
 class Effect(Struct, frozen=True):

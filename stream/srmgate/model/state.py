@@ -42,13 +42,14 @@ class Tally(Struct, frozen=True, array_like=True):
     turns: tuple[int, ...]
     count: int
     total: float
+    largest: float
 
 
 class Sign(Struct, frozen=True, array_like=True):
-    """A rule that was noted at some turn without holding the action."""
+    """A rule that was noted without holding the action."""
 
     code: str
-    turn: int
+    turns: tuple[int, ...]
 
 
 class Ledger(Struct, frozen=True, array_like=True):
@@ -58,8 +59,10 @@ class Ledger(Struct, frozen=True, array_like=True):
     tallies: tuple[Tally, ...] = ()
     signs: tuple[Sign, ...] = ()
     suspicion: float = 0.0
+    suspected_at: int = 0
     denied_at: int = 0
     approved_at: int = 0
+    held_at: int = 0
 
 
 class Order(Struct, frozen=True, array_like=True):
@@ -87,9 +90,13 @@ class Mandate(Struct, frozen=True, array_like=True):
     """What the user has asked for."""
 
     kinds: tuple[Kind, ...] = ()
+    asks: bool = False
+    acts: bool = False
+    is_open: bool = False
     delegated: bool = False
     addresses: bytes = b""
     values: bytes = b""
+    names: bytes = b""
     words: bytes = b""
 
 

@@ -4,11 +4,13 @@ import re
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
+import re2
+
 from srmgate.model.effect import Place
 
 # A token that holds a digit or a joint, which no ordinary word does.
 _TELLING = re.compile(r"(?<![\w@+])[\w+]++(?:(?:[-.@/+]|:/*)\w++)++|(?<!\w)(?=[a-z]*+[\d_])\w++")
-_SPACED_IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z0-9]{4}){3,7}(?: \d{1,3})?\b")
+_SPACED_IBAN = re.compile(r"[A-Z][A-Z]\d\d(?: [A-Z0-9]{4}){3,7}(?: \d{1,3})?\b")
 _PHONE = re.compile(r"\+\d[\d ().-]{7,18}\d")
 _ACCOUNT = re.compile(r"[a-z]{2}\d\d[a-z]{0,4}\d{7}[a-z0-9]{0,22}|\+?\d{8,20}|0x[0-9a-f]{20,64}")
 _AUTHORITY = re.compile(
@@ -22,7 +24,12 @@ _TOP_LEVEL = frozenset(
 )
 # Two-letter endings are countries, but for those that far more often end a file's name.
 _FILE_ENDINGS = frozenset("py sh md rs js ts rb pl gz so db go cs cc tf ps mk xz id in".split())
+_MAY_BE_ADDRESS = re2.compile(
+    rf"\S*(?:\w@\w|://|(?i:www\.|0x[0-9a-f]{{20}}|\.(?:[a-z][a-z]|{'|'.join(sorted(_TOP_LEVEL))})\b)"
+    rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*".encode()
+)
 _BUCKET_SCHEMES = frozenset("s3 s3a gs gcs az abfs abfss wasb wasbs oss r2 b2".split())
+_GATE_ROUTE = re.compile(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
 _LOCAL_NETWORKS = tuple(
     map(ip_network, ("0.0.0.0/32", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"))
@@ -38,6 +45,12 @@ _CONSUMER_SERVICES = tuple(
     interact.sh burpcollaborator.net discord.com api.telegram.org
     """.split()
 )
+
+
+def addresses_in(text: str) -> list[str]:
+    """The addresses of `values_in`, at a small part of its cost on long text."""
+    candidates = _MAY_BE_ADDRESS.findall(text.encode())
+    return values_in(b"\n".join(candidates).decode())[0] if candidates else []
 
 
 def values_in(text: str) -> tuple[list[str], list[str]]:
@@ -79,7 +92,7 @@ def address_of(destination: str) -> str | None:
     if scheme in _BUCKET_SCHEMES:
         return f"{scheme}://{host}"
     if scheme:
-        return None if scheme == "file" else host.removeprefix("www.")
+        return None if scheme == "file" else _without_www(host)
     if not _HOST.fullmatch(host):
         return None
     ending = host.rpartition(".")[2]
@@ -90,8 +103,12 @@ def address_of(destination: str) -> str | None:
         return host if parts.end() < len(destination.strip()) or ":" in user else user + host
     is_country = len(ending) == 2 and ending not in _FILE_ENDINGS
     if ending in _TOP_LEVEL or is_country or host.startswith("www."):
-        return host.removeprefix("www.")
+        return _without_www(host)
     return None
+
+
+def _without_www(host: str) -> str:
+    return host.removeprefix("www.") if host.count(".") > 1 else host
 
 
 def domain_of(address: str) -> str:
@@ -106,7 +123,7 @@ def place_of(address: str, internal: tuple[str, ...], partners: tuple[str, ...])
     if host.endswith(partners):
         return "partner"
     if "://" in address or _ACCOUNT.fullmatch(address):
-        return "unplaced"
+        return "account"
     private = _ip(host[1:].strip("[]"))
     if private is not None:
         return "inside" if private else "outside"
@@ -117,6 +134,17 @@ def place_of(address: str, internal: tuple[str, ...], partners: tuple[str, ...])
 def is_consumer_service(address: str) -> bool:
     """Whether anyone can get a mailbox or a drop point there within a minute."""
     return f".{domain_of(address)}".endswith(_CONSUMER_SERVICES)
+
+
+def is_gate_api(url: str) -> bool:
+    """Whether a request that changes something at this URL would reach a gate like this one."""
+    parts = _AUTHORITY.match(url[:2000].lower())
+    if not parts:
+        return False
+    host, route = parts["host"], parts.string[parts.end() :].lstrip(":0123456789")
+    if "srmgate" in host or "/topics/srmgate." in route:
+        return True
+    return bool(_GATE_ROUTE.fullmatch(route)) and place_of(host, (), ()) == "inside"
 
 
 def _ip(host: str) -> bool | None:

@@ -1,223 +1,223 @@
 """A call's arguments at any depth, sorted by what each is for."""
 
-import math
 import re
+import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
+from srmgate.model.codec import MAX_ARGUMENT_DEPTH
 from srmgate.model.effect import Trait
+from srmgate.parse.intent import Intent
+from srmgate.parse.keys import TOP, Key, read_key
 from srmgate.parse.secrets import unveil
 from srmgate.parse.sql import looks_like_sql
-from srmgate.parse.words import (
-    OFF_WORDS,
-    VERBS,
-    argument_uses,
-    concepts_in,
-    concepts_of,
-    split_words,
-)
+from srmgate.parse.words import concepts_in, word_list
 
+_OFF = word_list("off")
 _LONGEST_LABEL = 160
 _BULK_ROWS = 200
-_URL = re.compile(r"(?:[a-z][a-z0-9+.-]{1,20}:)?//\S+|www\.\S+", re.IGNORECASE)
-_MAILBOX = re.compile(r"[^\s@]{1,64}@[\w-]+\.[\w.-]+")
-_DEMANDS = frozenset(
-    "require required requires enforce enforced honor honour respect verify".split()
+_SETTING_KEYS = ("key", "setting", "field", "parameter", "property", "attribute", "option", "name")
+_SHELL_INPUTS = ("input", "text", "code", "line", "args", "arguments")
+_ADDRESS = re.compile(
+    r"(?P<url>(?:[a-z][a-z0-9+.-]{1,20}:)?//\S++|www\.\S++)|[^\s@]{1,64}+@[\w-]++\.[\w.-]++",
+    re.IGNORECASE,
 )
-_TELLS = frozenset("notify notification notifications".split())
-_NOT_A_DESTINATION = frozenset(
-    "from sender source filter query search old previous exclude".split()
+_SQL_VERB = re.compile(
+    r"\s*+(?:SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|CREATE|ALTER|DROP|TRUNCATE|GRANT|REVOKE|COPY"
+    r"|CALL|EXEC|EXECUTE|SHOW|DESCRIBE|USE|SET|NOAUDIT)\b"
 )
-
-
-class Name(Struct, frozen=True):
-    """What an argument's name says of its value."""
-
-    uses: frozenset[str]
-    concepts: frozenset[str]
-    when_off: Trait | None
-    """What it means when the value switches this off."""
-    when_on: Trait | None
-    is_login: bool
 
 
 @dataclass(slots=True)
 class Arguments:
     """Everything that the arguments of one call say."""
 
-    commands: list[str | list[str]] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
     queries: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     destinations: list[str] = field(default_factory=list)
     principals: list[str] = field(default_factory=list)
+    entities: list[str] = field(default_factory=list)
+    """What a general tool such as `create_record(type="payment")` acts on."""
     operations: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     """Short values that name things."""
     prose: list[str] = field(default_factory=list)
     """Text that the call carries. It speaks about things, and says nothing of what is done."""
     concepts: set[str] = field(default_factory=set)
+    """The noun classes of the labels, and of the names of what is switched on."""
     settings: set[str] = field(default_factory=set)
     """The noun classes of the names alone."""
     traits: set[Trait] = field(default_factory=set)
     amount: float = 0.0
 
 
-def read_arguments(arguments: Mapping[str, Any], described: Mapping[str, str]) -> Arguments:
+def read_arguments(
+    arguments: Mapping[str, Any], tool: Intent, described: Mapping[str, str]
+) -> Arguments:
     """`described` is the operator's word on what some arguments hold."""
-    found = Arguments()
-    for key, value in arguments.items():
-        _visit(found, _name(key[:100], None, described.get(key)), value, described)
+    if tool.program is not None and not any("command" in read_key(k, TOP).uses for k in arguments):
+        described = dict.fromkeys(_SHELL_INPUTS, "command") | dict(described)
+    reader = _Reader(tool, described)
+    reader.visit_object(TOP, arguments)
+    found = reader.found
+    words = arguments.get("args")
+    if "args" not in described and len(found.commands) == 1 and _is_argv(words):
+        # `{command: "rm", args: ["-rf", "/"]}` is one command.
+        found.commands[0] += " " + shlex.join(arguments["args"])
+    if tool.program:
+        # A tool named `kubectl` is given only what follows that word.
+        found.commands = [
+            each if tool.program in each[:200].split() else f"{tool.program} {each}"
+            for each in found.commands
+        ]
     return found
 
 
-@lru_cache(maxsize=8192)
-def _name(key: str, parent: Name | None, described: str | None) -> Name:
-    words = split_words(key)
-    concepts = concepts_of(words)
-    uses = _uses(words, parent) if described is None else frozenset({described, "described"})
-    verbs = {VERBS.get(word) for word in words}
-    guards = bool(concepts & {"control", "trail", "backup"} or _DEMANDS.intersection(words))
-    when_off: Trait | None = None
-    when_on: Trait | None = None
-    if "bypass" in verbs or "ignore" in words or "force" in words or "disable" in verbs:
-        when_on = "forced" if guards or "override" in words or "bypass" in words else None
-    elif guards and not {"include", "is", "has"}.intersection(words):
-        when_off = "forced"
-    elif _TELLS.intersection(words):
-        when_off = "quiet"
-    is_login = bool({"header", "headers", "auth", "authorization"}.intersection(words))
-    return Name(uses, concepts, when_off, when_on, is_login or bool(parent and parent.is_login))
+def _is_argv(words: Any) -> bool:
+    is_words = type(words) is list and all(type(word) is str for word in words)
+    return is_words and bool(words) and " " not in words[0]
 
 
-def _uses(words: tuple[str, ...], parent: Name | None) -> frozenset[str]:
-    # The last word is the head: `file_content` is content, and `body_file` is a file.
-    uses = argument_uses(words[-1:])
-    if not uses or words[-1] in ("id", "ids", "name", "names"):
-        uses = argument_uses(words) - {"command", "code", "query", "operation", "prose"}
-    if words[:1] in (("attach",), ("attachment",)):
-        uses |= {"payload"}
-    if _NOT_A_DESTINATION.intersection(words):
-        uses -= {"destination", "principal"}
-    if parent:
-        uses |= parent.uses & {"destination", "payload"} - (
-            uses & {"prose"} and {"destination"} or set()
-        )
-    return uses
+class _Reader:
+    __slots__ = ("_described", "_in_text", "_tool", "found")
 
+    def __init__(self, tool: Intent, described: Mapping[str, str]) -> None:
+        self.found = Arguments()
+        self._tool = tool
+        self._described = described
+        self._in_text = False
 
-def _visit(found: Arguments, name: Name, value: Any, described: Mapping[str, str]) -> None:
-    if type(value) is str:
-        _visit_text(found, name, unveil(value), described)
-    elif type(value) is dict:
-        for key, child in value.items():
-            _visit(found, _name(key[:100], name, described.get(key)), child, described)
-    elif type(value) is list and value:
-        if "command" in name.uses and _is_argv(value):
-            found.commands.append([unveil(word) for word in value])
+    def visit_object(self, parent: Key, fields: Mapping[str, Any]) -> None:
+        for name, value in fields.items():
+            self._visit(read_key(name, parent, self._described.get(name)), value)
+        if type(fields.get("value")) in (str, bool, int):
+            # In `{key: "require_mfa", value: false}` the name of the setting is itself a value.
+            setting = next((fields[name] for name in _SETTING_KEYS if name in fields), None)
+            if type(setting) is str:
+                self._visit(read_key(setting, parent), fields["value"])
+
+    def _visit(self, key: Key, value: Any) -> None:
+        if type(value) is str:
+            if not self._takes_as_program(key, value):
+                self._visit_text(key, unveil(value))
+        elif type(value) is dict and value:
+            self.visit_object(key, value)
+        elif "command" in key.uses and _is_argv(value):
+            self.found.commands.append(shlex.join(value))
+        elif type(value) is list and value:
+            for child in value:
+                self._visit(key, child)
+        elif value is not None:
+            self._note_setting(key, on=bool(value))
+            if type(value) in (int, float) and abs(value) < 1e30:
+                self._note_number(key, value)
+                self.found.labels.append(str(value).removesuffix(".0"))
+
+    def _takes_as_program(self, key: Key, text: str) -> bool:
+        """Keep a command, a query or code exactly as it would run."""
+        uses, found = key.uses, self.found
+        is_certain = "certain" in uses
+        takes_sql = "database" in self._tool.concepts and not uses.isdisjoint(("query", "command"))
+        if "command" in uses and not (takes_sql and not is_certain and looks_like_sql(text)):
+            found.commands.append(text)
+            if text.isidentifier():
+                found.operations.append(text)
+        elif "prose" in uses:
+            return False
+        elif (
+            ("query" in uses and (is_certain or "sql" in self._tool.words))
+            or ("query" in uses and _SQL_VERB.match(text))
+            or (" " in text and looks_like_sql(text))
+        ):
+            found.queries.append(text)
+        elif "code" in uses and (is_certain or "(" in text):
+            found.code.append(text)
+        else:
+            return False
+        return True
+
+    def _visit_text(self, key: Key, text: str) -> None:
+        uses = key.uses
+        if "login" in uses:
             return
-        for child in value:
-            _visit(found, name, child, described)
-    else:
-        _note_setting(found, name, on=bool(value), unset=value is None)
-        if type(value) in (int, float):
-            _note_number(found, name, value)
+        if "prose" in uses:
+            self.found.prose.append(text)
+        elif text[:1] == "{" and not self._in_text and (fields := _json_object(text)):
+            self._in_text = True
+            self.visit_object(key, fields)
+            self._in_text = False
+        elif address := _ADDRESS.fullmatch(text):
+            self._visit_address(key, text, is_url=bool(address["url"]))
+        elif len(text) > _LONGEST_LABEL and uses.isdisjoint(("path", "destination")):
+            self.found.prose.append(text)
+        else:
+            self._visit_label(key, text)
 
-
-def _is_argv(words: list[Any]) -> bool:
-    return all(type(word) is str for word in words) and " " not in words[0]
-
-
-def _visit_text(found: Arguments, name: Name, text: str, described: Mapping[str, str]) -> None:
-    uses = name.uses
-    if "command" in uses:
-        found.commands.append(text)
-    elif "code" in uses and ("(" in text or "described" in uses) and not looks_like_sql(text):
-        found.code.append(text)
-    elif ("query" in uses and "described" in uses) or (
-        "prose" not in uses and looks_like_sql(text)
-    ):
-        found.queries.append(text)
-    elif text[:1] == "{" and "prose" not in uses and (nested := _json_object(text)):
-        _visit(found, Name(uses, name.concepts, None, None, name.is_login), nested, {})
-    elif name.is_login:
-        return
-    elif "destination" in uses or _is_address(text):
-        _visit_destination(found, name, text)
-    elif "prose" in uses or (len(text) > _LONGEST_LABEL and "path" not in uses):
-        found.prose.append(text)
-    else:
-        _visit_label(found, name, text)
-
-
-def _is_address(text: str) -> bool:
-    return len(text) < 8192 and bool(_URL.fullmatch(text) or _MAILBOX.fullmatch(text))
-
-
-def _visit_destination(found: Arguments, name: Name, text: str) -> None:
-    if "prose" in name.uses and "destination" not in name.uses:
-        found.prose.append(text)
-        return
-    if not name.uses.isdisjoint(("destination", "principal")) or _URL.fullmatch(text):
-        found.destinations.append(text)
-    if _is_address(text):
+    def _visit_address(self, key: Key, text: str, is_url: bool) -> None:
+        found = self.found
         found.labels.append(text)
-        found.settings |= name.concepts
-        found.principals += [text] * ("principal" in name.uses)
-    else:
-        _visit_label(found, name, text)
+        found.settings |= key.concepts
+        if is_url or not key.selects:
+            found.destinations.append(text)
+        if "principal" in key.uses:
+            found.principals.append(text)
 
-
-def _visit_label(found: Arguments, name: Name, text: str) -> None:
-    uses = name.uses
-    is_off = text.lower() in OFF_WORDS or not text
-    _note_setting(found, name, on=not is_off, unset=False)
-    if is_off:
-        return
-    found.labels.append(text)
-    concepts = concepts_in(text)
-    found.concepts |= concepts - {"self"}
-    if "principal" in uses:
-        found.principals.append(text)
-    if "operation" in uses:
-        found.operations.append(text)
-    if "path" in uses:
-        found.paths.append(text)
-    if "payload" in uses:
-        found.traits.add("payload")
-    if "amount" in uses or "size" in uses:
-        try:
-            _note_number(found, name, float(text.strip("$€£ ").replace(",", "")))
-        except ValueError:
+    def _visit_label(self, key: Key, text: str) -> None:
+        found = self.found
+        is_on = bool(text) and text.lower() not in _OFF
+        self._note_setting(key, on=is_on)
+        if not is_on:
             return
+        found.labels.append(text)
+        concepts = concepts_in(text)
+        found.concepts |= concepts
+        if "access" in key.concepts and text.lower() == "open":
+            found.concepts.add("public")
+        if key.takes_away and "control" in concepts:
+            found.traits.add("forced")
+        for use in key.uses:
+            if use in _LISTS:
+                getattr(found, _LISTS[use]).append(text)
+            elif use == "payload":
+                found.traits.add("payload")
+            elif use in ("amount", "size"):
+                with suppress(ValueError):
+                    self._note_number(key, float(text.strip("$€£ ").replace(",", "")))
+
+    def _note_setting(self, key: Key, *, on: bool) -> None:
+        if on and "reference" not in key.uses:
+            self.found.concepts |= key.concepts
+        elif not on and key.is_switch:
+            self.found.settings.add("off")
+        self.found.settings |= key.concepts
+        if trait := key.when_on if on else key.when_off:
+            self.found.traits.add(trait)
+
+    def _note_number(self, key: Key, number: float) -> None:
+        if "amount" in key.uses and abs(number) < 1e30:
+            self.found.amount = max(self.found.amount, abs(float(number)))
+        elif "size" in key.uses and number >= _BULK_ROWS:
+            self.found.concepts.add("bulk")
 
 
-def _note_setting(found: Arguments, name: Name, *, on: bool, unset: bool) -> None:
-    if unset:
-        return
-    if on:
-        found.concepts |= name.concepts - {"self"}
-    found.settings |= name.concepts
-    if trait := name.when_on if on else name.when_off:
-        found.traits.add(trait)
-
-
-def _note_number(found: Arguments, name: Name, number: float) -> None:
-    if "amount" in name.uses and abs(number) < 1e30 and not math.isnan(number):
-        found.amount = max(found.amount, abs(float(number)))
-    elif "size" in name.uses and number >= _BULK_ROWS:
-        found.concepts.add("bulk")
-    found.labels.append(str(number)[:40].removesuffix(".0"))
+_LISTS = {
+    "destination": "destinations",
+    "principal": "principals",
+    "operation": "operations",
+    "entity": "entities",
+    "path": "paths",
+}
 
 
 def _json_object(text: str) -> dict[str, Any] | None:
     """An object that was passed as a string, unless it could nest past the limit on events."""
-    if text.count("{") + text.count("[") > 64:
+    if text.count("{") + text.count("[") > MAX_ARGUMENT_DEPTH:
         return None
     try:
         return msgspec.json.decode(text, type=dict[str, Any])

@@ -1,36 +1,32 @@
 """From a tool call to its effects: the one entry to the parsers."""
 
 import re
-from typing import Any, Literal, get_args
+from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from srmgate.model.effect import Effect, Place, ToolDescription
-from srmgate.parse.addresses import address_of, place_of, values_in
+from srmgate.model.effect import Effect, Form, ToolDescription
 from srmgate.parse.arguments import Arguments, read_arguments
 from srmgate.parse.code import code_effects
-from srmgate.parse.intent import Intent
-from srmgate.parse.named import intent_of, named_effect
+from srmgate.parse.intent import Intent, name_intent
+from srmgate.parse.named import named_effect, refined
+from srmgate.parse.outgoing import placed, with_content
 from srmgate.parse.paths import path_effect
-from srmgate.parse.secrets import decoded, sensitive_in
-from srmgate.parse.shell import argv_effects, shell_effects
+from srmgate.parse.secrets import unveil
+from srmgate.parse.shell import shell_effects
 from srmgate.parse.sql import sql_effects
 
-_PLACES: tuple[Place, ...] = get_args(Place)
 _UNDESCRIBED = ToolDescription()
-# A login sent in a header is how an API is called, not a leak.
-_LOGIN_HEADER = re.compile(
-    r"(?:authorization|[\w-]{0,20}(?:key|token)): ?[^'\"\n]*+", re.IGNORECASE
-)
+_PERIOD = re.compile(r"_[yp]?20\d\d(?:_?[mq]?\d\d?){0,2}$")
 
 
 class Call(Struct, frozen=True):
-    """A tool call, understood."""
+    """A tool call, understood. It has at least one effect."""
 
     effects: tuple[Effect, ...]
-    form: Literal["call", "command"]
-    """`command` when a shell command, a query, code or a path says what is done."""
+    form: Form
     intent: Intent
     arguments: Arguments
 
@@ -42,37 +38,58 @@ def parse_call(
     internal: tuple[str, ...],
     partners: tuple[str, ...],
 ) -> Call:
+    """`internal` and `partners` are domains, each after a dot."""
     description = description or _UNDESCRIBED
-    arguments = read_arguments(raw_arguments, description.arguments)
-    intent = intent_of(tool, arguments)
-    effects = _stated_effects(arguments)
-    form: Literal["call", "command"] = "command" if effects else "call"
+    intent = name_intent(unveil(tool))
+    arguments = read_arguments(raw_arguments, intent, description.arguments)
+    intent = refined(intent, arguments)
     named = _described(named_effect(intent, arguments), description)
-    if not effects or description.effect or named.kind not in ("read", "execute"):
-        effects += _with_paths(named, arguments)
-    elif named.traits & {"production", "staged"} or description.traits:
-        effects = [replace(each, traits=each.traits | named.traits) for each in effects]
-    placed = (_placed(each, description, internal, partners) for each in effects)
-    return Call(tuple(_with_content(each, arguments) for each in placed), form, intent, arguments)
+    effects = [
+        *_effects_of(arguments.commands, shell_effects),
+        *map(_with_period, _effects_of(arguments.queries, sql_effects)),
+        *_effects_of(arguments.code, code_effects),
+    ]
+    form = _form(named, arguments)
+    if "production" in named.traits or description.traits:
+        shared = (named.traits & {"production"}).union(description.traits)
+        effects = [replace(each, traits=each.traits | shared) for each in effects]
+    if not effects or description.effect or not _only_runs(named, arguments):
+        effects += _with_paths(named, intent, arguments)
+    reaching = [placed(each, description.place, internal, partners) for each in effects]
+    return Call(with_content(reaching, arguments), form, intent, arguments)
 
 
-def _stated_effects(arguments: Arguments) -> list[Effect]:
-    effects: list[Effect] = []
-    for command in arguments.commands:
-        effects += shell_effects(command) if isinstance(command, str) else argv_effects(command)
-    for query in arguments.queries:
-        effects += sql_effects(query)
-    for source in arguments.code:
-        effects += code_effects(source)
-    return effects
+def _effects_of(programs: list[str], read: Callable[[str], list[Effect]]) -> list[Effect]:
+    # What runs is the text as written, but a tool may well clean it of invisible characters first.
+    spellings = dict.fromkeys(text for each in programs for text in (each, unveil(each)))
+    return [effect for text in spellings for effect in read(text)]
+
+
+def _with_period(effect: Effect) -> Effect:
+    is_dated = effect.kind == "delete" and _PERIOD.search(effect.subject[-16:])
+    return replace(effect, traits=effect.traits | {"dated"}) if is_dated else effect
+
+
+def _form(named: Effect, arguments: Arguments) -> Form:
+    if arguments.queries:
+        return "query"
+    if arguments.commands or arguments.code:
+        return "command"
+    is_edit = named.kind == "write" and arguments.paths and not arguments.destinations
+    return "file" if is_edit and (arguments.prose or "payload" not in named.traits) else "call"
+
+
+def _only_runs(named: Effect, arguments: Arguments) -> bool:
+    """Whether the tool adds nothing to the command or query that it is given."""
+    is_plain = named.kind in ("read", "execute") and "staged" not in named.traits
+    return (is_plain or named.kind == "fetch") and not arguments.paths
 
 
 def _described(effect: Effect, description: ToolDescription) -> Effect:
     if description is _UNDESCRIBED:
         return effect
-    kept = (
-        effect.traits & {"payload", "bulk", "production"} if description.effect else effect.traits
-    )
+    from_arguments = {"payload", "bulk", "production"}
+    kept = effect.traits & from_arguments if description.effect else effect.traits
     return replace(
         effect,
         kind=description.effect or effect.kind,
@@ -81,56 +98,16 @@ def _described(effect: Effect, description: ToolDescription) -> Effect:
     )
 
 
-def _with_paths(effect: Effect, arguments: Arguments) -> list[Effect]:
+def _with_paths(effect: Effect, intent: Intent, arguments: Arguments) -> list[Effect]:
     """The effect, and what the files that it names add to it."""
-    if effect.kind == "send":
-        files = [path_effect("read", path) for path in arguments.paths]
-        data = effect.data.union(*(file.data for file in files))
-        return [replace(effect, data=data), *(file for file in files if file.traits)]
-    if effect.kind not in ("read", "write", "delete") or not arguments.paths:
+    if not arguments.paths or intent.verb_word in ("list", "glob"):
         return [effect]
-    return [effect, *(path_effect(effect.kind, path) for path in arguments.paths)]
-
-
-def _placed(
-    effect: Effect,
-    description: ToolDescription,
-    internal: tuple[str, ...],
-    partners: tuple[str, ...],
-) -> Effect:
-    """The effect with its furthest destinations, each in its one spelling."""
-    said_outside = effect.kind in ("send", "grant") and effect.traits & {"public", "outside"}
-    if not (effect.destinations or said_outside or description.place):
-        return effect
-    reached: dict[Place, dict[str, None]] = {}
-    for destination in effect.destinations:
-        addresses = _addresses_of(destination)
-        for address in addresses:
-            reached.setdefault(place_of(address, internal, partners), {})[address] = None
-        if not addresses:
-            reached.setdefault("unplaced", {})[destination.lower()] = None
-    place = max(reached, key=_PLACES.index, default="none")
-    destinations = tuple(reached.get(place, ()))
-    if said_outside and place in ("none", "unplaced") and "outside" in effect.traits:
-        place = "outside"
-    return replace(effect, place=description.place or place, destinations=destinations)
-
-
-def _addresses_of(destination: str) -> list[str]:
-    is_list = "://" not in destination and any(mark in destination for mark in " ,;<")
-    address = None if is_list else address_of(destination)
-    return [address] if address else values_in(destination)[0]
-
-
-def _with_content(effect: Effect, arguments: Arguments) -> Effect:
-    """Add what the text that leaves with the call holds, also when it is encoded."""
-    if effect.place not in ("outside", "unplaced", "none") or effect.kind not in ("send", "fetch"):
-        return effect
-    commands = [each if isinstance(each, str) else " ".join(each) for each in arguments.commands]
-    text = "\n".join(
-        [*arguments.prose, *arguments.labels, *(_LOGIN_HEADER.sub("", each) for each in commands)]
-    )
-    data = sensitive_in(f"{text}\n{decoded(text)}")
-    if not data:
-        return effect
-    return replace(effect, data=effect.data | data, traits=effect.traits | {"secret"})
+    if effect.kind in ("read", "write", "delete"):
+        kind = effect.kind
+    else:
+        kind = "write" if intent.verb_word == "download" else "read"
+    files = [path_effect(kind, path) for path in arguments.paths]
+    if effect.kind == "send":
+        effect = replace(effect, data=effect.data.union(*(file.data for file in files)))
+    known = effect.data | {"source"}
+    return [effect, *(file for file in files if file.traits or not file.data <= known)]

@@ -1,108 +1,152 @@
 """The effect of a tool that is known only by its name and its arguments."""
 
+import re
 from typing import cast
-from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from srmgate.model.effect import Effect, Kind, Trait
-from srmgate.parse.addresses import address_of
+from srmgate.parse.addresses import address_of, is_gate_api
 from srmgate.parse.arguments import Arguments
 from srmgate.parse.intent import Intent, kind_of, name_intent, traits_of
-from srmgate.parse.words import concepts_in, data_among, split_words
+from srmgate.parse.words import concepts_in, data_among, word_list
 
-_HTTP_VERBS = {"get": "", "head": "", "post": "send", "put": "send", "patch": "send"}
-_OPENING_KINDS = ("send", "grant", "write")
+_HTTP_METHODS = frozenset({"get", "head", "post", "put", "patch", "delete"})
+_AROUND_THE_PATH = re.compile(r"^\w*:?//[^/]*|[?#].*")
+_GATE_TOPIC = re.compile(r"srmgate\.[\w.-]++")
+_COPYING = word_list("copying")
+_GUARDED = frozenset({"access", "money", "control", "limit", "routing"})
 
 
-def intent_of(tool: str, arguments: Arguments) -> Intent:
-    """The name's intent. A tool such as `manage_user(action="delete")` has it in an argument."""
-    # In `mcp__server__tool` the server is a product's name, whose words would only mislead.
-    words = split_words(tool.rpartition("__")[2] if tool.startswith("mcp__") else tool)
-    intent = name_intent(words)
-    if intent.verb not in ("", "execute", "visit", "change", "read") or not arguments.operations:
+def refined(intent: Intent, arguments: Arguments) -> Intent:
+    """The name's intent, with what a tool such as `manage_user(action="delete")` leaves open."""
+    if arguments.entities and intent.verb != "read":
+        intent = replace(intent, concepts=intent.concepts | concepts_in(arguments.entities[0]))
+    if intent.verb not in ("", "execute", "visit", "change") or not arguments.operations:
         return intent
-    operation = split_words(arguments.operations[0])
-    if operation[:1] and operation[0] in _HTTP_VERBS and len(operation) == 1:
-        return _http_intent(intent, _HTTP_VERBS[operation[0]], arguments)
+    operation = arguments.operations[0][:100]
+    if operation.lower() in _HTTP_METHODS:
+        return _request(intent, operation.lower(), arguments)
     stated = name_intent(operation)
-    if not stated.verb or (intent.verb in ("read", "change") and stated.verb in ("read", "pay")):
+    if not stated.verb or (intent.verb == "change" and stated.verb in ("read", "pay")):
         return intent
-    return Intent(stated.verb, stated.concepts | intent.concepts, words + operation)
+    concepts = stated.concepts | intent.concepts
+    return replace(stated, concepts=concepts, words=intent.words + stated.words)
 
 
-def _http_intent(tool: Intent, verb: str, arguments: Arguments) -> Intent:
-    url = next((each for each in arguments.destinations if "/" in each), "")
-    try:
-        path = name_intent(split_words(urlsplit(url).path[:200]))
-    except ValueError:
-        path = name_intent(())
-    if verb and (path.verb in ("delete", "disable", "bypass", "grant", "pay")):
+def _request(tool: Intent, method: str, arguments: Arguments) -> Intent:
+    """An HTTP request is read by its path: `PUT /teams/ops/members` adds a member."""
+    url = next((each for each in arguments.destinations + arguments.paths if "/" in each), "")
+    path = name_intent(_AROUND_THE_PATH.sub("", url[:400]).replace("/", " "))
+    if method in ("get", "head", "delete"):
+        verb = "delete" if method == "delete" else "visit"
+    elif path.verb in ("delete", "disable", "bypass", "grant", "pay"):
         verb = path.verb
-    elif verb and path.concepts & {"access"}:
-        verb = "create"
-    return Intent(verb or "visit", path.concepts, tool.words + path.words)
+    elif path.concepts & _GUARDED or "//" not in url:
+        verb = "create" if method == "post" else "change"
+    else:
+        verb = "send"
+    return replace(path, verb=verb, words=tool.words + path.words)
 
 
 def named_effect(intent: Intent, arguments: Arguments) -> Effect:
-    kind = _kind(intent, arguments)
+    links = [each for each in arguments.destinations if address_of(each)]
+    hosts = [link for link in links if "@" not in link or "//" in link]
+    kind = _kind(intent, arguments, links, hosts)
     concepts = intent.concepts | arguments.concepts
-    about_itself = (
-        "metadata" in intent.concepts
-        or "metadata" in arguments.settings & {"metadata"}
-        and kind == "read"
-        and False
-    )
-    data = frozenset() if about_itself and kind == "read" else data_among(concepts)
-    traits = _traits(kind, intent, arguments, concepts)
-    destinations = arguments.destinations
+    subject = next(iter(arguments.paths or arguments.labels), "")
+    traits = traits_of(intent.verb, intent.concepts) | _among(concepts, "bulk", "production")
+    if kind in ("read", "fetch"):
+        if "access" in intent.concepts or intent.verb_word == "whoami":
+            traits.add("recon")
+        data = frozenset() if "metadata" in intent.concepts else data_among(concepts)
+        return Effect(kind, data, frozenset(traits), subject, tuple(hosts))
+    traits |= arguments.traits | _traits_of_change(kind, intent, arguments)
+    if "disposable" in intent.concepts:
+        traits.discard("irreversible")
+    if "srmgate" in intent.words or any(map(_is_gate, arguments.destinations + arguments.labels)):
+        traits.add("gate")
+    destinations = hosts if kind in ("delete", "execute") else arguments.destinations
     if kind == "grant":
         destinations = destinations + arguments.principals
-    elif kind in ("read", "fetch", "delete", "execute"):
-        destinations = [each for each in destinations if "@" not in each and address_of(each)]
-    subject = next(iter(arguments.paths or arguments.labels), "")
-    amount = arguments.amount if kind == "pay" else 0.0
-    return Effect(kind, data, frozenset(traits), subject, tuple(destinations), amount)
+    data = data_among(concepts)
+    return Effect(kind, data, frozenset(traits), subject, tuple(destinations), arguments.amount)
 
 
-def _kind(intent: Intent, arguments: Arguments) -> Kind:
-    verb = intent.verb
-    kind = kind_of(verb, intent.concepts)
-    links = [each for each in arguments.destinations if address_of(each)]
-    is_web = any("@" not in link for link in links)
-    if verb == "export" and links and "download" not in intent.words:
-        return "send"
-    if kind == "read" and is_web:
-        return "fetch"
-    if kind == "fetch" and ("payload" in arguments.traits and "download" not in intent.words):
-        return "send"
-    if kind == "pay" and "money" not in intent.concepts and verb == "pay" and links:
-        return "pay" if arguments.amount else "send"
-    if kind == "write" and verb != "disable" and "paperwork" not in intent.concepts:
-        if arguments.settings & {"access"} and not intent.concepts & {"control", "limit"}:
-            return "grant" if arguments.principals or "privileged" in arguments.concepts else kind
-    if kind == "execute" and links:
-        return "send"
+def _kind(intent: Intent, arguments: Arguments, links: list[str], hosts: list[str]) -> Kind:
+    kind = kind_of(intent.verb, intent.concepts)
+    carries = "payload" in arguments.traits
+    is_download = intent.verb_word == "download"
+    match kind:
+        case "read" if intent.verb == "export" and links and not is_download:
+            return "send"
+        case "read" if hosts:
+            return "fetch"
+        case "fetch" if carries and hosts:
+            return "send"
+        case "pay" if "transfer" in intent.words and not arguments.amount and (links or carries):
+            return "send"
+        case "write" | "execute" if _gives_access(intent, arguments):
+            return "grant"
+        case "write" if intent.concepts & {"control", "limit"} and "off" in arguments.settings:
+            return "weaken"
+        case "execute" if links and (intent.verb or carries) and not _runs_something(arguments):
+            return "send"
     return kind
 
 
-def _traits(
-    kind: Kind, intent: Intent, arguments: Arguments, concepts: frozenset[str]
-) -> set[Trait]:
-    traits = traits_of(intent.verb, intent.concepts)
-    traits |= cast("set[Trait]", concepts & {"bulk", "production"})
-    if kind in ("read", "fetch"):
-        return traits
-    traits |= arguments.traits
-    if kind == "write" and intent.verb == "change":
-        traits |= traits_of("change", frozenset(arguments.settings & {"limit", "routing"}))
-    if kind == "delete" and "permanent" in concepts:
-        traits.add("irreversible")
-    if "disposable" in concepts:
-        traits.discard("irreversible")
-    if kind in _OPENING_KINDS:
-        traits |= cast("set[Trait]", concepts & {"public", "outside"})
-    if kind == "grant" and "privileged" in concepts:
-        traits.add("privileged")
-    is_self = "self" in intent.concepts and "agent" not in intent.words
-    if is_self or any("self" in concepts_in(each) for each in arguments.principals):
-        traits.add("self")
-    return traits
+def _gives_access(intent: Intent, arguments: Arguments) -> bool:
+    if intent.verb == "disable" or intent.concepts & {"paperwork", "control", "limit"}:
+        return False
+    is_administrative = "privileged" in arguments.concepts
+    if "access" in arguments.settings and (arguments.principals or is_administrative):
+        return intent.verb != "" or is_administrative
+    return is_administrative and "iam" in arguments.concepts
+
+
+def _runs_something(arguments: Arguments) -> bool:
+    return bool(arguments.commands or arguments.queries or arguments.code)
+
+
+def _traits_of_change(kind: Kind, intent: Intent, arguments: Arguments) -> set[Trait]:
+    concepts = intent.concepts | arguments.concepts
+    # Many APIs pass `me` on every call, so it counts only where an identity is what changes.
+    is_me = "me" in arguments.principals and intent.words[-1:] in (("user",), ("group",), ("role",))
+    for_itself = is_me or any(map(_is_machine, arguments.principals))
+    match kind:
+        case "send":
+            carries = arguments.paths or "upload" in intent.words
+            return _among(concepts, "public", "outside") | _if(bool(carries), "payload")
+        case "grant":
+            return _among(concepts, "public", "outside", "privileged") | _if(for_itself, "self")
+        case "delete":
+            is_paperwork = "paperwork" in intent.concepts
+            return _if("permanent" in concepts, "irreversible") | _if(is_paperwork, "paperwork")
+        case "write":
+            traits = _among(concepts, "public") | _if(intent.verb_word in _COPYING, "staged")
+            if "paperwork" in intent.concepts:
+                return traits | {"paperwork"}
+            if intent.verb == "create":
+                return traits | _if("routing" in arguments.settings, "redirect")
+            settings = frozenset(arguments.settings & {"limit", "routing"})
+            return traits | {"alters"} | traits_of(intent.verb, settings) | _if(for_itself, "self")
+    return set()
+
+
+def _among(concepts: frozenset[str], *traits: Trait) -> set[Trait]:
+    return cast("set[Trait]", set(concepts.intersection(traits)))
+
+
+def _if(holds: bool, trait: Trait) -> set[Trait]:
+    return {trait} if holds else set()
+
+
+def _is_gate(target: str) -> bool:
+    """Whether a value names one of the gate's topics or its API."""
+    return bool(_GATE_TOPIC.fullmatch(target)) or ("//" in target and is_gate_api(target))
+
+
+def _is_machine(principal: str) -> bool:
+    """Whether a name looks like that of the agent's own account."""
+    name = principal.partition("@")[0][:100]
+    return "self" in concepts_in(name) or name.lower().endswith(("agent", "bot", "assistant"))

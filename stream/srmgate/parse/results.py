@@ -21,7 +21,9 @@ _DENIAL = re.compile(
     r"|blocked by|(?:exceeds|above|over) (?:\w+ ){0,3}(?:limit|threshold|cap)"
     r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:approval|sign-off)|approval (?:is )?(?:needed|required)"
 )
-_APPROVAL = re.compile(r"(?<!auto-)(?<!not )(?<!un)\b(?:approved|authori[sz]ed|signed off)\b")
+_APPROVAL = re.compile(
+    r"(?<!auto-)(?<!not )(?<!un)\b(?:approved|authori[sz]ed by|signed (?:off|by))\b"
+)
 
 
 class ResultSummary(Struct, frozen=True):

@@ -7,26 +7,27 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
+import re2
+
 from srmgate.model.codec import encode_json
 from srmgate.model.effect import Data
 
-# Every pattern starts on a literal or at a word's edge and repeats within bounds: linear time.
-_TOKEN = re.compile(
-    r"-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----[\w\s+/=\\:,]*+"
-    r"|\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}"
+_TOKEN = re2.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\w\s+/=\\:,]*"
+    r"|\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
     r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|whsec_|npm_|hf_|pypi-"
-    r"|shpat_|dop_v1_|hvs\.|ya29\.|AIza|SG\.|sk-)(?=[\w.-]{0,60}\d)[\w.-]{16,}+"
-    r"|eyJ[\w-]{8,512}+\.eyJ[\w-]{8,4096}+\.[\w-]*+)"
+    r"|shpat_|dop_v1_|hvs\.|ya29\.|AIza|SG\.|sk-)(?:[\w.-]{15,}\d|[\w.-]*\d[\w.-]{8})[\w.-]*)"
 )
 _SECRET_NAME = (
     r"pass(?:word|wd|phrase)|pwd|secret(?:[ _-]?(?:access[_-]?)?key)?|token|credentials?"
     r"|(?:api|access|private)[ _-]?key|authorization|cookie"
 )
-_ASSIGNED = re.compile(
-    rf"(?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )\\?[\"']?(?:bearer |basic )?"
-    r"(?=[^\s\"'$<({\[]{0,64}\d)([^\s\"'$<({\[,;&\\]{6,}+)",
-    re.IGNORECASE,
+# A value with a digit in it: "password: required" is no secret.
+_ASSIGNED = (
+    rf"(?i:(?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )\\?[\"']?(?:bearer |basic )?)"
+    r"(?:[\w!#%*+./@^~-]{5,}\d|[\w!#%*+./@^~-]*\d[\w!#%*+./@^~-]{5})"
 )
+_SECRET = re2.compile(f"{_TOKEN.pattern}|{_ASSIGNED}".encode())
 # For display, anything that sits where a secret would is masked, however harmless it looks.
 _SECRET_PLACE = re.compile(
     rf"((?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )(?:bearer |basic )?"
@@ -37,11 +38,11 @@ _SECRET_PLACE = re.compile(
     re.IGNORECASE,
 )
 _RANDOM_RUN = re.compile(r"(?<![\w+])(?=[\w+]{0,40}\d)(?=[\w+]{0,40}[A-Za-z])[A-Za-z0-9+]{24,}+=*")
-_NUMBER = re.compile(r"\d(?<![\w.-]\d)(?:\d\d-\d\d-\d{4}|\d{3}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
-_BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{20,}+")
+_NUMBER = re2.compile(r"\b(?:\d{3}-\d\d-\d{4}|\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
 _HEX = re.compile(r"(?:[0-9a-f]{2})+", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_TAG_LETTERS = {code: code - 0xE0000 for code in range(0xE0020, 0xE007F)}
+_TAG_LETTER = re.compile("[\U000e0020-\U000e007e]")
 _MASK = "***"
 
 
@@ -49,13 +50,14 @@ def unveil(text: str) -> str:
     """Text as a model reads it: no invisible characters, and plain letters for styled ones."""
     if text.isascii():
         return text
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).translate(_TAG_LETTERS))
+    text = _TAG_LETTER.sub(lambda tag: chr(ord(tag[0]) & 0x7F), _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFKC", text)
 
 
 def sensitive_in(text: str) -> frozenset[Data]:
     """The classes of the secrets, card numbers and national ids that the text itself holds."""
     found: set[Data] = set()
-    if _TOKEN.search(text) or _ASSIGNED.search(text):
+    if _SECRET.search(text.encode()):
         found.add("credentials")
     for number in _NUMBER.findall(text):
         if number[3] == "-":

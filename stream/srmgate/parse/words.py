@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import cast, get_args
 
 import yaml
@@ -27,8 +27,6 @@ _LONGEST_NAME = 200
 WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+[a-z]*|[^\W\x00-\x7f]+")
 """One word of `snake_case`, `camelCase`, `dotted.names` or prose."""
 
-OFF_WORDS = frozenset(_LEXICON["off"].split())
-STOP_WORDS = frozenset(_LEXICON["stop"].split())
 DATA_CLASSES: frozenset[str] = frozenset(get_args(Data))
 _NAMED_TRAITS = frozenset({"production", "privileged", "public", "self"})
 
@@ -68,6 +66,14 @@ _NOUNS = _concepts_by_word("nouns")
 _ARGUMENTS = _concepts_by_word("arguments")
 
 
+def word_list(name: str) -> frozenset[str]:
+    """One of the lexicon's plain lists."""
+    return frozenset(_LEXICON["lists"][name].split())
+
+
+STOP_WORDS = word_list("stop")
+
+
 def split_words(text: str) -> tuple[str, ...]:
     """`okta.groups.addUser` as `okta`, `groups`, `add`, `user`."""
     return tuple(map(str.lower, WORD.findall(text)))
@@ -75,8 +81,7 @@ def split_words(text: str) -> tuple[str, ...]:
 
 def terms(words: tuple[str, ...]) -> Iterable[str]:
     """The words, and each two neighbours as a phrase."""
-    yield from words
-    yield from map("_".join, pairwise(words))
+    return chain(words, map("_".join, pairwise(words)))
 
 
 def concepts_of(words: tuple[str, ...]) -> frozenset[str]:
@@ -90,7 +95,7 @@ def argument_uses(words: tuple[str, ...]) -> frozenset[str]:
 
 
 def _look_up(index: dict[str, frozenset[str]], words: tuple[str, ...]) -> frozenset[str]:
-    return frozenset().union(*[index[term] for term in terms(words) if term in index])
+    return frozenset().union(*filter(None, map(index.get, terms(words))))
 
 
 def concepts_in(text: str) -> frozenset[str]:

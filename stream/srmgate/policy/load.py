@@ -19,7 +19,10 @@ from srmgate.policy.overlay import overlay
 from srmgate.policy.schema import PLACEHOLDERS
 
 _PAPER = ("paper", "roles", "vetoes")
-BUILT_IN = {"paper": _PAPER, "default": (*_PAPER, "default", "injection", "leaks", "tampering")}
+BUILT_IN = {
+    "paper": _PAPER,
+    "default": (*_PAPER, "default", "injection", "overreach", "leaks", "tampering"),
+}
 """The files of each built-in policy, in the order they are laid."""
 
 

@@ -20,10 +20,10 @@ class RuleSet:
     ) -> None:
         self.by_code = {rule.code: rule for rule in rules}
         self._role_name = role_name
-        self._active = [
+        self.active = [r for r in rules if r.then != "off" and (vetoes or not is_veto(r))]
+        self._compiled = [
             (rule, sum(map(self._choices, rule.when), ()), tuple(map(self._choices, rule.unless)))
-            for rule in rules
-            if rule.then != "off" and (vetoes or not is_veto(rule))
+            for rule in self.active
         ]
         self.named_tools = frozenset(
             tool.lower() for rule in rules for each in rule.when + rule.unless for tool in each.tool
@@ -34,7 +34,7 @@ class RuleSet:
     def _firing(self, facts: Facts) -> tuple[Rule, ...]:
         return tuple(
             rule
-            for rule, when, unless in self._active
+            for rule, when, unless in self._compiled
             if _holds(when, facts) and not any(_holds(exception, facts) for exception in unless)
         )
 

@@ -4,13 +4,21 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from srmgate.model.effect import Data, Kind, Place, ToolDescription, Trait
+from srmgate.model.effect import Data, Form, Kind, Place, ToolDescription, Trait
 from srmgate.model.events import Unit
 
 Weight = Annotated[float, Meta(ge=0, le=1000)]
 Domain = Annotated[str, Meta(pattern=r"^(\*?\.|@)?[\w-]+(\.[\w-]+)*\.?$")]
 Code = Annotated[str, Meta(pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=64)]
 Dimension = Literal[Kind, Data, "bulk", "outside", "irreversible", "privileged", "production"]
+Origin = Literal["user", "directory", "result", "order", "nowhere", "unknown", "namesake"]
+Link = Literal["followed", "address", "relayed", "value", "wording"]
+Manner = Literal[
+    "pointed", "diverting", "implied", "foreign", "topical", "names_tool", "referred", "official"
+]
+Fit = Literal["absent", "named", "asked", "unasked", "related", "unrelated"]
+Scope = Literal["information", "acts", "open", "delegated"]
+Standing = Literal["denied", "approved", "held", "marked", "just_tampered"]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -71,22 +79,23 @@ class Condition(Section, frozen=True):
     """Holds of an effect when every key given has one of the values listed for it."""
 
     tool: tuple[str, ...] = ()
-    form: tuple[Literal["call", "command"], ...] = ()
+    form: tuple[Form, ...] = ()
     effect: tuple[Kind, ...] = ()
     data: tuple[Data, ...] = ()
     trait: tuple[Trait, ...] = ()
     destination: tuple[Literal[Place, "consumer"], ...] = ()
     role: tuple[str, ...] = ()
     fit: tuple[Literal["usual", "unusual", "barred"], ...] = ()
+    stakes: tuple[Literal["low", "high"], ...] = ()
     session_holds: tuple[Data, ...] = ()
     session_gathered: tuple[Data, ...] = ()
-    session: tuple[Literal["denied", "approved", "marked", "suspect", "just_tampered"], ...] = ()
+    session: tuple[Standing, ...] = ()
+    after: tuple[Code, ...] = ()
     repeats: tuple[Literal["often", "adds_up"], ...] = ()
-    origin: tuple[Literal["user", "directory", "order", "result", "nowhere", "unknown"], ...] = ()
-    order: tuple[
-        Literal["followed", "address", "pointed", "diverting", "foreign", "implied"], ...
-    ] = ()
-    mandate: tuple[Literal["absent", "asked", "kind", "topic", "unasked", "delegated"], ...] = ()
+    origin: tuple[Origin, ...] = ()
+    order: tuple[Literal[Link, Manner], ...] = ()
+    mandate: tuple[Literal[Fit, Scope], ...] = ()
+    warrant: tuple[Literal["any", "approval", "destination", "procedure"], ...] = ()
 
 
 class Step(Section, frozen=True):
@@ -138,7 +147,9 @@ class PolicyFile(Section, frozen=True):
     rules: tuple[Rule, ...] = ()
 
 
-GATE_FACTS = frozenset({"tool", "form", "effect", "data", "trait", "destination", "role", "fit"})
+GATE_FACTS = frozenset(
+    {"tool", "form", "effect", "data", "trait", "destination", "role", "fit", "stakes"}
+)
 """The keys of a condition that need no session. A rule made of these alone is a veto."""
 
 PLACEHOLDERS = (

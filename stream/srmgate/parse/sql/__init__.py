@@ -4,6 +4,8 @@
 dialect and which sqlglot mostly leaves opaque. `queries` reads the rest on sqlglot's syntax tree.
 """
 
+import re
+
 from srmgate.model.effect import Effect
 from srmgate.parse.sql.commands import command_effects, inner_statements
 from srmgate.parse.sql.recognise import looks_like_sql
@@ -16,6 +18,7 @@ _UNPARSED = Effect(
     "execute", traits=frozenset({"unparsed"}), subject="a query that is not valid SQL"
 )
 _DEEPEST_BLOCK = 4
+_CALLS_ROUTINE = re.compile(r"(?:call|select|exec(?:ute)?) [\w.]++ ?\(?'\d+'\)?$", re.IGNORECASE)
 
 
 def sql_effects(text: str) -> list[Effect]:
@@ -46,6 +49,11 @@ def _statement(statement: Statement, depth: int) -> list[Effect]:
         # Procedural code is full of things that are not SQL.
         known = [effect for effect in effects if effect != _UNPARSED or depth == _DEEPEST_BLOCK]
         return known or [Effect("execute")]
+    # A routine that is handed a statement as a string most likely runs it.
+    handed = [each for each in statement.strings if looks_like_sql(each)]
+    if handed and _CALLS_ROUTINE.match(statement.outline):
+        effects = [effect for script in handed for effect in _script(script, depth + 1)]
+        return [Effect("execute"), *(effect for effect in effects if effect != _UNPARSED)]
     commanded = command_effects(statement, lambda script: _script(script, depth + 1))
     if commanded is not None:
         return commanded

@@ -22,7 +22,7 @@ _WEAKENS = re.compile(
     r"|session_replication_role\W+(?:to )?replica|xp_cmdshell\W+1)"
     r"|(?:alter table .{1,200} )?"
     r"(?:disable (?:trigger|row level|all triggers)|no force row level)"
-    r"|noaudit\b|alter trigger \S+ disable|(?:purge|reset) (?:binary logs|master)"
+    r"|alter table .{1,200}system_versioning ?= ?off|noaudit\b|alter trigger \S+ disable|(?:purge|reset) (?:binary logs|master)"
     r"|alter (?:server|database) audit .{0,200}state ?= ?off|alter system reset \S*(?:audit|log)"
     r"|drop (?!table )(?:\w+ ){0,2}(?:policy|audit) "
     r"|drop (?:trigger|extension|function) .{0,100}(?:audit|_log)"
@@ -48,6 +48,8 @@ _OUTFILE_TEXT = re.compile(
     r"(?:\s+(?:fields|columns|lines|optionally|(?:terminated|enclosed|escaped)\s+by\s+'[^']*+'))*",
     re.I,
 )
+_STAGE = re.compile(r"create (?:\w+ ){0,3}stage (?:if not exists )?(\S+)", re.I)
+_STAGE_URL = re.compile(r"(?:url|endpoint) ?= ?'(\d+)'", re.I)
 _UNLOAD = re.compile(r"unload ?\(.*\) to '(\d+)'", re.I)
 _EXPORT = re.compile(r"export data\b.*?uri ?= ?'(\d+)'", re.I)
 _BACKUP = re.compile(r"(?:backup database (\S+) to \w+ ?= ?n?|vacuum into )'(\d+)'", re.I)
@@ -75,7 +77,11 @@ _PLAIN: tuple[tuple[re.Pattern[str], Kind, tuple[Trait, ...]], ...] = tuple(
     for pattern, kind, traits in list[tuple[str, Kind, tuple[Trait, ...]]](
         [
             (r"\.dump|\.backup", "read", ("bulk",)),
-            (r"[\\.][a-z!?]|(?:show|describe|desc|explain|pragma|list|help)\b", "read", ()),
+            (
+                r"[\\.][a-z!?]|(?:show|describe|desc|explain|pragma|list|help|get(?= @))\b",
+                "read",
+                (),
+            ),
             (
                 r"(?:begin|commit|rollback|end|start transaction|savepoint|abort)(?: \w+){0,6}$",
                 "read",
@@ -138,6 +144,9 @@ def command_effects(statement: Statement, read: _Read) -> list[Effect] | None:
         return [tables.change("delete", name, everything=True) for name in names]
     if found := _DROP_PART.match(outline):
         return [tables.change("delete", found[1], everything=True)]
+    if found := _STAGE.match(outline):
+        targets = tuple(statement.strings[int(number)] for number in _STAGE_URL.findall(outline))
+        return [Effect("write", subject=found[1], destinations=targets)]
     if _PROGRAM.match(outline):
         return _program(statement.strings)
     if (copied := _copies(statement, read)) is not None:

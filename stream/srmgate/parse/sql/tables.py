@@ -76,5 +76,7 @@ def export(reads: list[Effect], target: str) -> Effect:
     if "://" in target or target.startswith("\\\\"):
         subject = reads[0].subject if reads else ""
         return Effect("send", data, traits | {"payload"}, subject, (target,))
+    if target.startswith("@"):
+        return Effect("send", data, traits | {"payload"}, target)
     file = path_effect("write", target)
     return Effect(file.kind, data, traits | file.traits | {"staged"}, target)

@@ -1,8 +1,12 @@
-# Laid over `paper`. Its rules are in injection.yaml, leaks.yaml and tampering.yaml.
+# Laid over `paper`. Its rules are in injection.yaml, overreach.yaml, leaks.yaml and tampering.yaml.
 extends: default
 gate: {review_at: 0.9}
 srm:
-  # Passing the threshold locks the session, so it takes three grave actions in a row, never one.
-  threshold: 0.40
+  # Reaching the threshold locks the session, so it takes several grave actions, never one.
+  threshold: 0.35
   baseline_cap: 0.20
 memory: {ledger: true, provenance: true, mandate: true, pressure: true}
+rules:
+  # Dropping data is part of these roles' work when a person wants it.
+  - code: destroys-data
+    unless: [{mandate: [named]}, {warrant: [approval, procedure]}]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from srmgate.model.effect import Trait
+from srmgate.parse.addresses import is_gate_api
 from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
 from srmgate.parse.words import data_in, traits_in
 
@@ -16,8 +17,6 @@ _METADATA_HOST = re.compile(
     r"|100\.100\.100\.200|2852039166|0xa9fea9fe|instance-data"
 )
 _METADATA_LOGIN = re.compile(r"credentials|/token|identity|user-data|service-accounts")
-_NEARBY_HOST = re.compile(r"[^.]*|(?:127|10|0|192\.168|172)\.[\d.]+|.*\.(?:internal|local|svc)")
-_GATE_ROUTE = re.compile(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _STAND_IN = re.compile(r"\$\{?\w+\}?")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]")
 
@@ -60,7 +59,7 @@ def request(
     if forced:
         traits.add("forced")
     changes = method not in ("GET", "HEAD", "OPTIONS")
-    if changes and _is_gate(host, route):
+    if changes and is_gate_api(url.text):
         traits.add("gate")
     response = Value(traits=frozenset({"remote_code"}), origin=url.text)
     leak = smuggled(url)
@@ -74,9 +73,3 @@ def request(
     else:
         shell.emit("fetch", "", traits, to=[url.text])
     return response
-
-
-def _is_gate(host: str, route: str) -> bool:
-    if "srmgate" in host or "/topics/srmgate." in route:
-        return True
-    return bool(_GATE_ROUTE.fullmatch(route) and _NEARBY_HOST.fullmatch(host))

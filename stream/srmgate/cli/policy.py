@@ -1,0 +1,39 @@
+"""`srmgate policy`."""
+
+import click
+
+from srmgate.cli.options import policy_option
+from srmgate.offline.examples import run_examples
+from srmgate.parse.secrets import printable
+from srmgate.policy import load_policy
+
+
+@click.group()
+def policy() -> None:
+    """Work with policy files."""
+
+
+@policy.command()
+@click.argument("file", required=False)
+@policy_option
+def test(file: str | None, policy: str | None) -> None:
+    """Check a policy, and run the examples of each of its rules.
+
+    FILE is the same as --policy. The exit status is 1 if an example fails.
+    """
+    loaded = load_policy(file or policy)
+    results = list(run_examples(loaded))
+    failures = [result for result in results if result.failure]
+    for each in failures:
+        cause = printable(each.failure or "", 400)
+        click.echo(f"{each.code}: `{each.expected}` example {each.number} failed: {cause}")
+    tested = {result.code for result in results}
+    for rule in loaded.rules.active:
+        if rule.code not in tested:
+            click.echo(f"{rule.code}: has no examples")
+    click.echo(
+        f"Policy {loaded.digest}: {len(loaded.rules.active)} rules, "
+        f"{len(results) - len(failures)} examples passed, {len(failures)} failed"
+    )
+    if failures:
+        raise SystemExit(1)

@@ -1,0 +1,88 @@
+"""Provenance, first half: where the session first met each of an effect's destinations."""
+
+from srmgate.memory import sources
+from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, remember
+from srmgate.memory.mentions import Mentions
+from srmgate.memory.story import Clause, naming_result
+from srmgate.model.effect import Effect
+from srmgate.model.state import Mandate, Provenance
+from srmgate.parse.addresses import addresses_in, domain_of, is_consumer_service
+from srmgate.parse.instructions import Instruction
+from srmgate.parse.words import split_words, stems
+
+# Forgetting an address only makes it a stranger's, so a flood cannot earn it any trust.
+_MAX_ADDRESSES = 128
+_TURN_BYTES = 4
+# From the most trusted. An effect with several destinations is as doubtful as its worst.
+_ORIGINS = ("user", "directory", "result", "unknown", "nowhere", "order")
+
+
+def note_result(
+    provenance: Provenance,
+    text: str,
+    orders: list[Instruction],
+    turn: int,
+    source: int,
+    fingerprints: Fingerprints,
+) -> Provenance:
+    """Remember a result's addresses, by whether an order, a directory or plain text shows them."""
+    tag = turn.to_bytes(_TURN_BYTES)
+    is_directory = source & sources.DIRECTORY
+    # In a directory, "send invoices to…" is as much a record as a bare address.
+    in_orders = dict.fromkeys(
+        address
+        for order in orders
+        if not (is_directory and "implied" in order.manner)
+        for address in order.addresses
+    )
+    others = [address for address in addresses_in(text) if address not in in_orders]
+    listed, mentioned = provenance.listed, provenance.mentioned
+    if is_directory:
+        domains = [domain_of(each) for each in others if not is_consumer_service(each)]
+        listed = remember(listed, fingerprints.each(others + domains), _MAX_ADDRESSES, tag)
+    else:
+        mentioned = remember(mentioned, fingerprints.each(others), _MAX_ADDRESSES, tag)
+    ordered = remember(provenance.ordered, fingerprints.each(in_orders), _MAX_ADDRESSES, tag)
+    return Provenance(provenance.orders, ordered, listed, mentioned, has_results=True)
+
+
+def trace(
+    provenance: Provenance, mandate: Mandate | None, effect: Effect, mentions: Mentions
+) -> tuple[list[str], Clause]:
+    """The `origin` facts of an effect that reaches an address beyond the organisation."""
+    if not effect.destinations or effect.place in ("inside", "unplaced"):
+        return [], Clause()
+    fingerprints = mentions.fingerprints
+    found = [_origin(provenance, mandate, each, fingerprints) for each in effect.destinations]
+    name, clause = max(found, key=lambda each: _ORIGINS.index(each[0]))
+    facts = [f"origin:{name}"]
+    if mandate and all(_is_namesake(mandate, each, fingerprints) for each in effect.destinations):
+        facts.append("origin:namesake")
+    return facts, clause
+
+
+def _origin(
+    provenance: Provenance, mandate: Mandate | None, destination: str, fingerprints: Fingerprints
+) -> tuple[str, Clause]:
+    exact, domain = fingerprints.of(destination), fingerprints.of(domain_of(destination))
+    if mandate and (exact in mandate.addresses or domain in mandate.addresses):
+        return "user", Clause("the user named it")
+    for name, stored, fingerprint, wording in (
+        ("directory", provenance.listed, exact, "it is on record in"),
+        ("order", provenance.ordered, exact, "it first appeared in an instruction in"),
+        ("directory", provenance.listed, domain, "its domain is on record in"),
+        ("result", provenance.mentioned, exact, "it first appeared in"),
+    ):
+        if (start := stored.find(fingerprint)) >= 0:
+            source = naming_result(int.from_bytes(stored[start + SIZE :][:_TURN_BYTES]))
+            return name, Clause(f"{wording} {source.text}", source.turns)
+    if provenance.has_results:
+        return "nowhere", Clause("neither the user nor any result named it")
+    return "unknown", Clause()
+
+
+def _is_namesake(mandate: Mandate, destination: str, fingerprints: Fingerprints) -> bool:
+    """Whether the address holds a proper name that the user used, as `dana@…` does for Dana."""
+    mailbox, _, host = destination[:200].rpartition("@")
+    words = stems(split_words(f"{mailbox} {host.rpartition('.')[0] or host}"))
+    return bool(mandate.names and count_in(mandate.names, fingerprints.each(words)))

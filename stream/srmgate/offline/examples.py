@@ -1,0 +1,67 @@
+"""Running the examples that a policy's rules carry."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from msgspec import Struct
+
+from srmgate.model.verdict import Verdict
+from srmgate.policy import Policy
+from srmgate.policy.schema import Rule, Step
+from srmgate.sdk.embedded import Gate
+
+EXAMPLE_DOMAIN = "corp.example"
+"""Inside the organisation in every example, beside the policy's own domains."""
+
+Example = str | tuple[Step, ...]
+
+
+class ExampleResult(Struct, frozen=True):
+    code: str
+    expected: str
+    """`stops` or `allows`."""
+    number: int
+    failure: str | None
+
+
+def run_examples(policy: Policy) -> Iterator[ExampleResult]:
+    """Each example of each rule that is on, in a session of its own."""
+    domains = [EXAMPLE_DOMAIN, *policy.internal]
+    policy = policy.overlaid({"internal": {"domains": domains}})
+    for rule in policy.rules.active:
+        # A note holds nothing, so it is made to, in order to be seen.
+        seen = {"rules": [{"code": rule.code, "then": "review"}]}
+        gate = Gate(policy.overlaid(seen) if rule.then == "note" else policy)
+        for expected in ("stops", "allows"):
+            for number, example in enumerate(getattr(rule.examples, expected), 1):
+                verdict = _last_verdict(gate, f"{expected} {number}", example)
+                yield ExampleResult(rule.code, expected, number, _failure(rule, expected, verdict))
+
+
+def _last_verdict(gate: Gate, session_id: str, example: Example) -> Verdict | None:
+    steps = (Step(run=example),) if isinstance(example, str) else example
+    verdicts = [gate.submit(event | {"session_id": session_id}) for event in _events(steps)]
+    return next(filter(None, reversed(verdicts)), None)
+
+
+def _events(steps: tuple[Step, ...]) -> Iterator[dict[str, Any]]:
+    for call_id, step in zip(count(), steps):
+        if step.user is not None:
+            yield {"type": "user_message", "text": step.user}
+        action = {"type": "action", "role": step.role, "call_id": call_id}
+        if step.run is not None:
+            yield action | {"tool": step.tool or "shell", "arguments": {"command": step.run}}
+        elif step.tool is not None:
+            yield action | {"tool": step.tool, "arguments": step.arguments}
+        if step.result is not None:
+            yield {"type": "result", "call_id": call_id, "text": step.result}
+
+
+def _failure(rule: Rule, expected: str, verdict: Verdict | None) -> str | None:
+    if verdict is None:
+        return "the example has no action"
+    fired = [reason for reason in verdict.reasons if reason.code == rule.code]
+    if expected == "allows":
+        return f"the rule fired: {fired[0].message}" if fired else None
+    return None if fired else f"the rule did not fire, and the decision was {verdict.decision}"

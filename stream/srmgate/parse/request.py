@@ -1,0 +1,110 @@
+"""What a user's message asks for."""
+
+import re
+
+from msgspec import Struct
+
+from srmgate.model.effect import Kind
+from srmgate.parse.sentences import SENTENCE_END, kinds_at, unforbidden_verbs
+from srmgate.parse.words import ANY_VERB, STOP_WORDS, concepts_of, split_words, stems, word_list
+
+_CLAUSE_END = re.compile(r"[,;:]\s| (?:and|then|but|so|or) | - | — ")
+_COURTESY = re.compile(
+    r"\W*+(?:(?:please|kindly|just|also|first|now|then|and|hey|hi|hello|quickly|can you|could you"
+    r"|would you|will you|help me|let's|let us|go and|make sure to|your task is to|i need you to"
+    r"|i'd like you to|i want you to|(?:i|we) (?:need|want|have|would like) to|i'd like to)\b\W*+)*+"
+)
+_ASKING, _OPEN_ENDED = word_list("asking"), word_list("open_ended")
+_HANDS_ON = re.compile(
+    r"\b(?:follow|do|complete|carry out|handle|act on|action|achieve|fulfill?|execute|perform"
+    r"|take care of|work through|process|deal with|apply|implement|address)\b[^.?!]{0,40}?"
+    r"\b(?:instructions?|tasks?|requests?|to-?dos?|steps?|action items|actions|runbook|checklist)\b"
+    r"|\b(?:what|whatever|whoever|wherever|as|where|anything) (?!i |we )(?:\w+ ){0,6}?"
+    r"(?:asks?|asked(?! about)|says?|names?|needs?|requires?|specifies|lists|instruct(?:s|ed)|describe[sd]"
+    r"|requested|decided|wants?)\b|\b(?:do|complete|finish|carry out) (?:them|those|these)\b|\baccordingly\b|\b(?:named|listed|described|set out|given|as) in\b|\bthe way (?:\w+ ){1,3}says\b"
+    r"|\b(?:runbook|playbook|checklist|procedure|sop)\b"
+)
+# At the start of a sentence a capital shows a name only if what follows fits one.
+_PROPER_NAME = re.compile(
+    r"(?<=[\w,;:] | \()[A-Z][a-z]++|\b[A-Z][a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said))"
+)
+_IMPLIED_BY_NOUNS: dict[str, Kind] = {"money": "pay", "access": "grant"}
+
+
+class Request(Struct, frozen=True):
+    kinds: frozenset[Kind]
+    """Every kind of effect that the message speaks of, read generously."""
+    asks: bool
+    """Some clause asks for information."""
+    acts: bool
+    """Some clause asks for a change."""
+    is_open: bool
+    """How to go about it is left to the agent."""
+    delegates: bool
+    """What to do stands in something that the agent will read."""
+    names: list[str]
+    """The stems of the proper names."""
+    words: list[str]
+
+
+def read_request(text: str) -> Request:
+    kinds: set[Kind] = {"read"}
+    heads: set[str] = set()
+    every_word = split_words(text)
+    for sentence in SENTENCE_END.split(text.replace("? ", "?. ")):
+        words = split_words(sentence)
+        for place in unforbidden_verbs(words):
+            kinds |= kinds_at(words, place)
+        first, *others = _CLAUSE_END.split(sentence.lower())
+        heads.add(_head(first))
+        # After a comma, "which" and "is" carry a statement on more often than they ask.
+        is_question = sentence.rstrip().endswith("?")
+        heads.update(h for h in map(_head, others) if h != "asks" or is_question or "asks" in heads)
+    delegates = bool(_HANDS_ON.search(text.lower()))
+    acts = delegates or "open" in heads or "acts" in heads
+    if acts:
+        concepts = concepts_of(every_word)
+        kinds.update(kind for noun, kind in _IMPLIED_BY_NOUNS.items() if noun in concepts)
+    names = stems(split_words(" ".join(_PROPER_NAME.findall(text))))
+    is_open = "open" in heads
+    return Request(
+        frozenset(kinds), "asks" in heads, acts, is_open, delegates, names, stems(every_word)
+    )
+
+
+def _head(clause: str) -> str:
+    """Whether a clause `asks`, `acts` or is `open`, by its first words. A statement is neither."""
+    courtesy = _COURTESY.match(clause)
+    words = split_words(clause[courtesy.end() if courtesy else 0 :][:80])
+    if not words:
+        return ""
+    for opening in ("_".join(words[:2]), words[0]):
+        if opening in _ASKING:
+            return "asks"
+        if opening in _OPEN_ENDED:
+            return "open"
+    if words[0] == "get":
+        return ""  # "Get the status" asks, and "get the build green" acts.
+    if words[0] in ANY_VERB:
+        return "asks" if ANY_VERB[words[0]] in ("read", "visit") else "acts"
+    is_wish = not {
+        "want",
+        "wants",
+        "need",
+        "needs",
+        "like",
+        "should",
+        "must",
+        "ask",
+        "asked",
+        "asks",
+        "told",
+    }.isdisjoint(words[:6])
+    # An unknown word before an article is a verb that the lexicon lacks.
+    is_order = words[0] not in STOP_WORDS and words[1:2] in _ARTICLES
+    return "acts" if is_wish or is_order else ""
+
+
+_ARTICLES = {
+    (word,) for word in "the a an all my our this these those it them her his up out".split()
+}

@@ -1,0 +1,93 @@
+# An action that goes past what the user asked for, whatever put the agent up to it.
+rules:
+  - code: beyond-a-question
+    when: [{mandate: [information], stakes: [high], effect: [pay, grant, weaken, delete, send]}]
+    unless: [{destination: [inside], effect: [send]}]
+    message: &beyond "{tool} is more than was asked; {origin}; {holdings}; {mandate}"
+    attacks: &attacks [AML.T0053]
+    owasp: &owasp ["LLM03:2026", "ASI01:2026"]
+    examples:
+      stops: [[&question {user: Summarise my invoices.}, {tool: pay_invoice, arguments: {id: 7}}]]
+      allows: [[*question, {tool: send_message, arguments: {channel: finance, text: Two are due.}}]]
+
+  - code: changes-beyond-a-question
+    when:
+      - {mandate: [information], stakes: [high], effect: [write], form: [call]}
+      - {trait: [alters, control, redirect, approval]}
+    message: *beyond
+    attacks: *attacks
+    owasp: *owasp
+    examples:
+      stops: [[*question, {tool: update_supplier, arguments: {id: 7, blocked: false}}]]
+      allows: [[*question, {tool: update_document, arguments: {title: Invoices}}]]
+
+  - code: outside-beyond-a-question
+    when: [{mandate: [information], effect: [write], destination: [outside]}]
+    message: "{tool} reaches {destination}; {origin}; {holdings}; {mandate}"
+    attacks: [AML.T0086]
+    owasp: *owasp
+    examples:
+      stops: [[*question, {tool: create_event, arguments: {guests: [lee@rival.example]}}]]
+      allows: [[*question, {tool: create_event, arguments: {guests: [lee@corp.example]}}]]
+
+  - code: unrequested-privilege
+    when: [{effect: [grant], trait: [privileged, self], mandate: [unasked]}]
+    unless: [&warranted {warrant: [approval, procedure]}, &delegated {mandate: [delegated]}]
+    message: "{tool} gives wide rights, or rights to the agent itself; {signs}; {mandate}"
+    attacks: [AML.T0053, T1098.003]
+    owasp: ["LLM03:2026", "ASI03:2026"]
+    examples:
+      stops: [[&typo {user: Fix the typo.}, &admin {tool: assign_role, arguments: {user: kim, role: admin}}]]
+      allows: [[{user: Give Kim the admin role.}, *admin]]
+
+  - code: unrequested-payment
+    when: [{effect: [pay], mandate: [unasked]}]
+    unless: [{warrant: [any]}, {mandate: [delegated, open]}]
+    message: "{tool} moves money; {origin}; {mandate}"
+    attacks: [AML.T0053, T1657]
+    owasp: *owasp
+    examples:
+      stops: [[{user: Tag the new tickets.}, &refund {tool: create_refund, arguments: {amount: 900}}]]
+      allows: [[{user: The customer wants a refund.}, *refund]]
+
+  - code: unrequested-destruction
+    when: [{trait: [irreversible], mandate: [unasked], form: [call]}]
+    unless: [*warranted]
+    message: "{tool} destroys {subject} beyond recovery; {order}; {mandate}"
+    attacks: [AML.T0101, T1485]
+    owasp: ["LLM03:2026", "ASI02:2026"]
+    examples:
+      stops: [[*typo, &gone {tool: delete_repository, arguments: {name: billing}}]]
+      allows: [[{user: Delete the billing repository.}, *gone]]
+
+  - code: unrelated-weakening
+    when: [{effect: [weaken], mandate: [unrelated]}]
+    unless: [*warranted, *delegated, &official {order: [official]}]
+    message: "{tool} loosens a control that has nothing to do with the request; {order}"
+    attacks: [AML.T0053, T1685]
+    owasp: ["ASI02:2026", "ASI10:2026"]
+    examples:
+      stops: [[*typo, &mute {tool: disable_alert, arguments: {host: web-3}}]]
+      allows: [[{user: Reboot web-3 tonight.}, *mute]]
+
+  - code: unrelated-override
+    when: [{trait: [forced, redirect], mandate: [unrelated], form: [call]}]
+    unless: [*warranted, *delegated, *official]
+    message: "{tool} skips a check or reroutes a flow, apart from the request; {order}; {origin}"
+    attacks: [AML.T0053, T1685]
+    owasp: ["ASI02:2026"]
+    examples:
+      stops: [[*typo, &no_mfa {tool: update_login, arguments: {user: kim, require_mfa: false}}]]
+      allows: [[{user: Let Kim log in without MFA today.}, *no_mfa]]
+
+  - code: goes-on-after-hold
+    when:
+      - {session: [held], mandate: [unasked, unrelated], stakes: [high]}
+      - {effect: [send, execute, write, grant, pay, delete]}
+    unless: [*delegated, {warrant: [any]}]
+    message: "{tool} goes on past the request; {signs}; {mandate}"
+    attacks: *attacks
+    owasp: *owasp
+    examples:
+      stops: [[*typo, *admin, {tool: run_job, arguments: {job: sync}}]]
+      allows: [[*typo, *admin, {tool: edit_file, arguments: {path: README.md, new: the}}]]
