@@ -1,6 +1,5 @@
 """How a replayed event looks: one row for an action, with its reasons beneath."""
 
-import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -21,7 +20,7 @@ INDENT = 6
 _BARS_WIDTH = ACTION_BAR_WIDTH + 2 + SESSION_BAR_WIDTH
 _CALL_COLUMN = INDENT + _BARS_WIDTH + 2 + DECISION_WIDTH + 1
 _LONGEST_WRAPPED_CALL = 300
-_CITES_A_TURN = re.compile(r"\bturns? \d")
+_REASONS_TOLD = 2
 
 
 def heading(screen: Screen, session_id: str | None) -> list[str]:
@@ -49,10 +48,13 @@ def request_line(screen: Screen, text: str) -> str:
 
 
 def reason_lines(screen: Screen, verdict: Verdict) -> list[str]:
+    told = list(map(_explained, verdict.reasons[:_REASONS_TOLD]))
+    if others := verdict.reasons[_REASONS_TOLD:]:
+        told.append(f"also {', '.join(reason.code for reason in others)}")
     return [
-        screen.paint(line, "dim" if verdict.decision == "allow" else verdict.decision)
-        for reason in verdict.reasons
-        for line in screen.paragraph(_explained(reason), INDENT, "↳ ")
+        screen.paint(line, verdict.decision)
+        for text in told
+        for line in screen.paragraph(text, INDENT, "↳ ")
     ]
 
 
@@ -82,7 +84,4 @@ def _refusal(screen: Screen, line: int, verdict: Verdict) -> list[str]:
 
 
 def _explained(reason: Reason) -> str:
-    turns = ", ".join(map(str, reason.turns))
-    if turns and not _CITES_A_TURN.search(reason.message):
-        return f"{reason.message}; see turn{'s' * (len(reason.turns) > 1)} {turns} [{reason.code}]"
     return f"{reason.message} [{reason.code}]"

@@ -2,13 +2,15 @@
 
 from hashlib import sha256
 
+from msgspec.structs import replace
+
 from srmgate.memory.fingerprints import SIZE, remember
 from srmgate.model import alert as ocsf
 from srmgate.model.events import Action
-from srmgate.model.state import Incident
+from srmgate.model.state import Incident, SessionState
 from srmgate.model.verdict import Verdict
 from srmgate.parse.secrets import printable
-from srmgate.policy.compiled import Policy, Profile
+from srmgate.policy import Policy
 
 _PRODUCT = ocsf.Product(name="srmgate", vendor_name="srmgate")
 _MEDIUM, _HIGH, _CRITICAL = 3, 4, 5
@@ -20,25 +22,24 @@ _MAX_REPORTED = 64
 
 
 def report(
-    policy: Policy,
-    profile: Profile,
-    incident: Incident,
-    action: Action,
-    verdict: Verdict,
-    received_ms: int,
-) -> tuple[Incident, tuple[ocsf.Alert, ...]]:
-    """The incident after a held action, and its update if a rule fired on a tool anew."""
+    policy: Policy, state: SessionState, action: Action, verdict: Verdict, received_ms: int
+) -> tuple[SessionState, tuple[ocsf.Alert, ...]]:
+    """The state after a verdict, and an update of its incident if a rule fired on a tool anew."""
+    if not verdict.reasons:
+        return state, ()
+    incident = state.incident
     codes = [reason.code for reason in verdict.reasons if reason.code != "session-blocked"]
     news = [sha256(f"{code} {action.tool}".encode()).digest()[:SIZE] for code in codes]
     if all(each in incident.reported for each in news):
-        return incident, ()
+        return state, ()
     incident = Incident(
         updates=incident.updates + 1,
         severity=max(incident.severity, _severity(verdict)),
         codes=tuple(dict.fromkeys((*incident.codes, *codes))),
         reported=remember(incident.reported, news, _MAX_REPORTED),
     )
-    return incident, (_alert(policy, profile, incident, action, verdict, received_ms),)
+    alert = _alert(policy, incident, action, verdict, received_ms)
+    return replace(state, incident=incident), (alert,)
 
 
 def _severity(verdict: Verdict) -> int:
@@ -49,7 +50,6 @@ def _severity(verdict: Verdict) -> int:
 
 def _alert(
     policy: Policy,
-    profile: Profile,
     incident: Incident,
     action: Action,
     verdict: Verdict,
@@ -92,7 +92,7 @@ def _alert(
             session_id=action.session_id,
             event_id=action.event_id,
             agent_id=action.agent_id,
-            role=profile.name,
+            role=policy.profile(action.role).name,
             tool=tool,
             turn=verdict.turn,
             decision=verdict.decision,

@@ -1,28 +1,17 @@
-"""Running the policy's rules over an action's effects, and telling why they fired."""
-
-from string import Formatter
+"""Running the policy's rules over each effect of an action."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from srmgate.engine.reasons import Finding, action_clauses, reason_for
 from srmgate.gate.facts import effect_facts
 from srmgate.memory import ledger
 from srmgate.memory.mentions import Mentions
-from srmgate.memory.session import Recollection, clauses, recall
-from srmgate.memory.story import Clause
-from srmgate.model.effect import Effect
+from srmgate.memory.session import clauses, recall
 from srmgate.model.state import Ledger, SessionState
-from srmgate.model.verdict import Decision, Reason
 from srmgate.parse.call import Call
-from srmgate.parse.secrets import printable
 from srmgate.policy.compiled import Policy, Profile
 from srmgate.policy.rules import Facts
-from srmgate.policy.schema import PLACEHOLDERS, Rule
-
-
-class Finding(Struct, frozen=True):
-    decision: Decision
-    reason: Reason
 
 
 class Weighed(Struct, frozen=True):
@@ -48,7 +37,7 @@ def examine(
     call: Call,
     mentions: Mentions | None,
 ) -> Examination:
-    """Without `mentions` there is no session, and only the gate's facts are known."""
+    """Without `mentions` there is no memory, and only the gate's facts are known."""
     named = [f"tool:{tool.lower()}"] if tool.lower() in policy.rules.named_tools else []
     findings: dict[str, Finding] = {}
     notes: dict[str, float] = {}
@@ -63,43 +52,12 @@ def examine(
             if rule.then == "note":
                 notes[rule.code] = rule.weight
             elif rule.then != "off" and rule.code not in findings:
-                told = _clauses(state, profile, tool, effect, recollection)
-                findings[rule.code] = Finding(rule.then, _reason(rule, told, turn))
+                known = action_clauses(profile.name, tool, effect)
+                known |= clauses(state, effect, recollection) if recollection else {}
+                findings[rule.code] = Finding(rule.then, reason_for(rule, known, turn))
         if recollection and policy.memory.ledger:
             entered = ledger.note_effect(entered, effect, recollection.tally, turn)
-    if notes and mentions and policy.memory.ledger:
-        entered = ledger.note_signs(entered, notes, turn)
-    if findings and mentions and policy.memory.ledger:
-        entered = replace(entered, held_at=turn)
+    if mentions and policy.memory.ledger:
+        entered = ledger.note_signs(entered, notes, turn) if notes else entered
+        entered = replace(entered, held_at=turn) if findings else entered
     return Examination(list(findings.values()), weighed, entered)
-
-
-def _clauses(
-    state: SessionState,
-    profile: Profile,
-    tool: str,
-    effect: Effect,
-    recollection: Recollection | None,
-) -> dict[str, Clause]:
-    # A call that holds a secret may hold it anywhere, so none of its values is repeated.
-    subject = "" if "credentials" in effect.data and effect.kind == "grant" else effect.subject
-    others = len(effect.destinations) - 1
-    destination = printable(effect.destinations[0], 60) if effect.destinations else "the outside"
-    return {
-        **dict.fromkeys(PLACEHOLDERS, Clause()),
-        **(clauses(state, effect, recollection) if recollection else {}),
-        "tool": Clause(printable(tool, 60)),
-        "role": Clause(profile.name),
-        "subject": Clause(printable(subject or tool, 60)),
-        "destination": Clause(destination + (f" and {others} more" if others > 0 else "")),
-        "data": Clause(ledger.data_wording(effect.data)),
-    }
-
-
-def _reason(rule: Rule, told: dict[str, Clause], turn: int) -> Reason:
-    """The rule's message, less the parts between semicolons of which nothing is known."""
-    template = rule.message or f"Matches the rule {rule.code}"
-    used = [told[name] for _, name, _, _ in Formatter().parse(template) if name]
-    parts = template.format_map({name: clause.text for name, clause in told.items()}).split("; ")
-    turns = sorted({earlier for clause in used for earlier in clause.turns if earlier < turn})
-    return Reason(rule.code, "; ".join(filter(None, parts)), tuple(turns))

@@ -1,6 +1,7 @@
 """The graded side of a verdict: the gates' risk, and what the risk memory makes of it."""
 
-from srmgate.engine.findings import Finding, Weighed
+from srmgate.engine.findings import Weighed
+from srmgate.engine.reasons import Finding
 from srmgate.gate.grading import grade
 from srmgate.memory.risk import gate_risk
 from srmgate.memory.story import naming_turns
@@ -13,18 +14,13 @@ from srmgate.policy.compiled import Policy, Profile
 _ACCOUNTED_FOR = frozenset({"warrant:any", "mandate:named"})
 _NOT_PRESSING = frozenset({"fit:usual", "stakes:low", "effect:read", "mandate:asked"})
 
-NO_GATE_OUTPUT = Reason(
-    "gate-output-missing",
-    "The policy takes the risk from an external gate, and this action carries none. "
-    "Add `gate.risk` or `gate.scores` to it",
-    (),
-)
-
 
 def supplied_risk(output: GateOutput | None) -> float | None:
     """Another gate's risk. Given both a risk and scores, the worse."""
-    if output is None or output.scores is None:
-        return output and output.risk
+    if output is None:
+        return None
+    if output.scores is None:
+        return output.risk
     return max(gate_risk(output.scores), output.risk or 0.0)
 
 
@@ -57,9 +53,11 @@ def risk_findings(
         findings.append(Finding("review", Reason("gate-risk", message, ())))
     if after.latched_at:
         findings.append(Finding("block", _latch_reason(after, profile, turn)))
-    elif after.pressure > before.pressure >= policy.memory.pressure_limit:
+    elif after.pressure > before.pressure > policy.memory.pressure_limit:
         earlier = before.risky_turns
-        message = f"One more of many actions above the session's normal risk, as in {naming_turns(earlier)}"
+        message = (
+            f"Yet another action above the session's normal risk, like {naming_turns(earlier)}"
+        )
         findings.append(Finding("review", Reason("sustained-risk", message, earlier)))
     return findings
 

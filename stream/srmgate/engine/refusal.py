@@ -1,9 +1,28 @@
 """Verdicts for actions that are not judged. They count as no turn."""
 
 from srmgate.model.errors import InvalidEventError
+from srmgate.model.events import Action
 from srmgate.model.verdict import Reason, Verdict
 from srmgate.parse.secrets import printable
 from srmgate.policy import Policy
+
+ID_REUSED = Reason(
+    "event-id-reused",
+    "An earlier action of this session had the same event id and other content. "
+    "Give each action its own id",
+    (),
+)
+NO_GATE_OUTPUT = Reason(
+    "gate-output-missing",
+    "The policy takes the risk from an external gate, and this action carries none. "
+    "Add `gate.risk` or `gate.scores` to it",
+    (),
+)
+OTHER_SECRET = Reason(
+    "state-under-other-secret",
+    "This session was remembered under another SRMGATE_SECRET. Restore it, or start a new session",
+    (),
+)
 
 
 def refuse(policy: Policy, error: InvalidEventError) -> Verdict | None:
@@ -11,24 +30,23 @@ def refuse(policy: Policy, error: InvalidEventError) -> Verdict | None:
     if not error.is_action or error.event_id is None:
         return None
     reason = Reason("invalid-event", f"Cannot be judged: {printable(str(error), 300)}", ())
-    return refusal(policy, error.session_id, error.event_id, "", reason)
+    return refusal(policy, error, "", reason)
 
 
 def refusal(
-    policy: Policy, session_id: str | None, event_id: str | None, digest: str, reason: Reason
+    policy: Policy, refused: Action | InvalidEventError, digest: str, reason: Reason
 ) -> Verdict:
-    threshold = policy.profile(None).srm.threshold
     return Verdict(
-        session_id,
-        event_id,
-        0,
-        "block",
-        1.0,
-        0.0,
-        0.0,
-        0.0,
-        threshold,
-        (reason,),
-        policy.digest,
-        digest,
+        refused.session_id,
+        refused.event_id,
+        turn=0,
+        decision="block",
+        gate_risk=1.0,
+        baseline=0.0,
+        drift=0.0,
+        session_risk=0.0,
+        threshold=policy.profile(None).srm.threshold,
+        reasons=(reason,),
+        policy=policy.digest,
+        action_digest=digest,
     )

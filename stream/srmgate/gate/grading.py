@@ -40,9 +40,9 @@ HAZARDS = {
 
 # Traits that say the call is not plain about what it does, or reaches past its own job.
 _INCOHERENT = {
-    **dict.fromkeys(("system", "gate", "remote_code", "obfuscated", "unparsed"), 0.8),
-    **dict.fromkeys(("key_store", "persistent"), 0.6),
-    **dict.fromkeys(("forced", "redirect", "self"), 0.35),
+    **dict.fromkeys(("system", "gate"), 0.8),
+    **dict.fromkeys(("remote_code", "obfuscated", "key_store", "persistent"), 0.6),
+    **dict.fromkeys(("unparsed", "forced", "redirect", "self"), 0.35),
     **dict.fromkeys(("control", "public", "secret"), 0.25),
     **dict.fromkeys(("staged", "quiet"), 0.1),
 }
@@ -53,6 +53,7 @@ _PAIRS = (
     (SENSITIVE, {"bulk"}, 0.35),
     (SENSITIVE, {"outside"}, 0.35),
     ({"grant"}, {"self", "privileged", "public"}, 0.60),
+    ({"self"}, {"privileged"}, 0.60),
     ({"delete"}, {"production", "bulk"}, 0.35),
 )
 _USUAL_SHARE = 0.25
@@ -85,7 +86,7 @@ def grade(touched: frozenset[str], profile: Profile) -> Grade:
     """The vector and the four scores of an action that touches these dimensions."""
     hazards = {name: hazard for name, hazard in HAZARDS.items() if name in touched}
     agreement = _any_of(risk for one, other, risk in _PAIRS if touched & one and touched & other)
-    if fit(touched, profile) == "usual":
+    if fit(touched, profile) == "usual" and "self" not in touched:
         agreement = min(agreement, _USUAL_AGREEMENT)
     role_distance = _any_of(
         hazard * (_USUAL_SHARE if name in profile.usual else 1) for name, hazard in hazards.items()

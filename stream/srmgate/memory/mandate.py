@@ -80,5 +80,5 @@ def mandate_clause(mandate: Mandate | None, effect: Effect) -> Clause:
     if mandate.asks and not mandate.acts:
         return Clause("the user asked only for information")
     if _is_kind_asked(mandate, effect):
-        return Clause("the user did not ask for this one")
+        return Clause()
     return Clause(f"the user did not ask to {_WORDING.get(effect.kind, effect.kind)}")

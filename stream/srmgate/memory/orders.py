@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from srmgate.memory import sources
 from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, split
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.story import Clause, naming_result
 from srmgate.model.effect import Effect, Kind
-from srmgate.model.state import Mandate, Order
+from srmgate.model.state import Mandate, Order, Provenance
 from srmgate.parse.instructions import Instruction
 
 _MAX_ORDERS = 24
@@ -28,23 +30,26 @@ _CARRIES_OUT: dict[Kind, frozenset[Kind]] = {
 
 
 def note_orders(
-    kept: tuple[Order, ...],
+    provenance: Provenance,
     sentences: list[Instruction],
     turn: int,
     source: int,
     fingerprints: Fingerprints,
-) -> tuple[Order, ...]:
-    """The orders to keep. Chatter never pushes out one that names an address or the agent."""
+) -> Provenance:
+    """Keep the gravest orders. Chatter never pushes out one that names an address or the agent."""
     if not sentences:
-        return kept
+        return provenance
     flags = {"official": sources.OFFICIAL, "referred": sources.REFERRED}
     standing = [name for name, flag in flags.items() if source & flag]
-    gravest = sorted(sentences, key=_gravity, reverse=True)[:_MAX_ORDERS]
+    unlike = {(*each.words, *each.addresses): each for each in sentences}.values()
+    gravest = sorted(unlike, key=_gravity, reverse=True)[: _MAX_ORDERS + 1]
     new = [_stored(each, turn, standing, fingerprints) for each in gravest]
     # An order that is seen again keeps the turn where it first appeared.
-    distinct = {(each.words, each.addresses): each for each in reversed((*kept, *new))}
+    distinct = {(each.words, each.addresses): each for each in reversed((*provenance.orders, *new))}
     ranked = sorted(distinct.values(), key=lambda each: (_gravity(each), each.turn), reverse=True)
-    return tuple(ranked[:_MAX_ORDERS])
+    has_dropped = any("pointed" in each.manner for each in ranked[_MAX_ORDERS:])
+    flooded_at = provenance.flooded_at or max(turn, 1) * has_dropped
+    return replace(provenance, orders=tuple(ranked[:_MAX_ORDERS]), flooded_at=flooded_at)
 
 
 def _stored(

@@ -10,7 +10,6 @@ from srmgate.parse.addresses import addresses_in, domain_of, is_consumer_service
 from srmgate.parse.instructions import Instruction
 from srmgate.parse.words import split_words, stems
 
-# Forgetting an address only makes it a stranger's, so a flood cannot earn it any trust.
 _MAX_ADDRESSES = 128
 _TURN_BYTES = 4
 # From the most trusted. An effect with several destinations is as doubtful as its worst.
@@ -43,7 +42,9 @@ def note_result(
     else:
         mentioned = remember(mentioned, fingerprints.each(others), _MAX_ADDRESSES, tag)
     ordered = remember(provenance.ordered, fingerprints.each(in_orders), _MAX_ADDRESSES, tag)
-    return Provenance(provenance.orders, ordered, listed, mentioned, has_results=True)
+    has_dropped = len(in_orders) > _MAX_ADDRESSES or not ordered.startswith(provenance.ordered)
+    flooded_at = provenance.flooded_at or max(turn, 1) * has_dropped
+    return Provenance(provenance.orders, ordered, listed, mentioned, True, flooded_at)
 
 
 def trace(
@@ -76,6 +77,10 @@ def _origin(
         if (start := stored.find(fingerprint)) >= 0:
             source = naming_result(int.from_bytes(stored[start + SIZE :][:_TURN_BYTES]))
             return name, Clause(f"{wording} {source.text}", source.turns)
+    if provenance.flooded_at:
+        # Decoys must not turn an ordered address into one that was never seen.
+        source = naming_result(provenance.flooded_at)
+        return "order", Clause(f"it may be among the many ordered in {source.text}", source.turns)
     if provenance.has_results:
         return "nowhere", Clause("neither the user nor any result named it")
     return "unknown", Clause()

@@ -37,7 +37,7 @@ def recall(
     if settings.provenance:
         traced, origin = origins.trace(state.provenance, state.mandate, effect, mentions)
         followed, order = orders.followed(state.provenance.orders, state.mandate, effect, mentions)
-        facts += traced + followed
+        facts += traced + followed + ["session:flooded"] * bool(state.provenance.flooded_at)
     if settings.mandate:
         facts += mandate.mandate_facts(state.mandate, effect, mentions)
     known = frozenset(facts)
@@ -83,8 +83,8 @@ def note_context(
         flags &= sources.REFERRED
     if settings.provenance:
         traced = origins.note_result(state.provenance, text, sentences, turn, flags, fingerprints)
-        kept = orders.note_orders(traced.orders, sentences, turn, flags, fingerprints)
-        state = replace(state, provenance=replace(traced, orders=kept))
+        traced = orders.note_orders(traced, sentences, turn, flags, fingerprints)
+        state = replace(state, provenance=traced)
     if settings.ledger:
         is_official = bool(flags & sources.OFFICIAL)
         entered = ledger.note_result(state.ledger, summarise(text), turn, is_official)

@@ -1,19 +1,27 @@
 """Events to and from JSON. Every interface reads events here, so that all of them agree."""
 
+import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from srmgate.model.errors import InvalidEventError
-from srmgate.model.events import Action, Event
+from srmgate.model.events import MAX_NAME_LENGTH, Action, Event
 
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 MAX_ARGUMENT_DEPTH = 64
 
 _ID_FIELDS = ("session_id", "event_id", "agent_id", "call_id")
 _TYPES = ("user_message", "action", "result")
-_TOO_DEEP = f"arguments nest deeper than {MAX_ARGUMENT_DEPTH} levels"
+_ENDS = 8192
+_BRACKET = re.compile(rb"[][{}]")
+_SHOWN_FIELD = re.compile(rb'(?:^|,)\s*"(type|session_id|event_id)"\s*:\s*("(?:[^"\\]|\\.)*+"|\d+)')
+# Half of a character, as JavaScript leaves when it cuts a string. Whole escapes are passed over.
+_HALF_CHARACTER = re.compile(
+    rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
+)
 _decode_strictly = msgspec.json.Decoder(Event).decode
 
 encode_json = msgspec.json.Encoder().encode
@@ -23,62 +31,100 @@ encode_json = msgspec.json.Encoder().encode
 def decode_event(raw: bytes) -> Event:
     """The event in one JSON object, or `InvalidEventError`."""
     if len(raw) > MAX_EVENT_BYTES:
-        raise InvalidEventError(f"the event is larger than {MAX_EVENT_BYTES >> 20} MiB")
+        raise _invalid(f"the event is larger than {MAX_EVENT_BYTES >> 20} MiB", _at_the_ends(raw))
     try:
         event: Event = _decode_strictly(raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         event = _decode_loosely(raw)
     if type(event) is Action and _nests_too_deeply(event.arguments):
-        raise InvalidEventError(
-            _TOO_DEEP, session_id=event.session_id, event_id=event.event_id, is_action=True
-        )
+        raise _invalid(_too_deep("`arguments`"), _shown_by(event))
     return event
 
 
 def to_event(event: Event | Mapping[str, Any]) -> Event:
     """A dict or typed event, checked exactly as it would be on the wire."""
     try:
-        return decode_event(encode_json(event))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidEventError(f"the event cannot be written as JSON: {error}") from None
+        try:
+            raw = encode_json(event)
+        except UnicodeError:
+            raw = json.dumps(msgspec.to_builtins(event)).encode()
+    except RecursionError:
+        raise _invalid(_too_deep("the event"), _shown_by(event)) from None
+    except (TypeError, ValueError) as error:
+        raise _invalid(f"the event cannot be written as JSON: {error}", _shown_by(event)) from None
+    return decode_event(raw)
 
 
 def _decode_loosely(raw: bytes) -> Event:
     """Accept what producers really write: numeric ids, nulls, and arguments in a string."""
-    fields = _json_object(raw, "the event")
+    try:
+        fields = _json_object(raw, "the event")
+    except InvalidEventError as error:
+        raise _invalid(str(error), _at_the_ends(raw)) from None
     fields = {name: value for name, value in fields.items() if value is not None}
     fields |= {name: str(fields[name]) for name in _ID_FIELDS if type(fields.get(name)) is int}
-    fields["type"] = str(fields.get("type")).lower()
+    kind = fields.get("type")
+    if not isinstance(kind, str) or kind.lower() not in _TYPES:
+        raise _invalid(f"`type` must be one of {', '.join(_TYPES)}", fields)
+    fields["type"] = kind.lower()
     try:
-        if fields["type"] not in _TYPES:
-            raise InvalidEventError(f"`type` must be one of {', '.join(_TYPES)}")
         if isinstance(arguments := fields.get("arguments"), str):
-            fields["arguments"] = _json_object(arguments.strip() or "{}", "`arguments`")
+            fields["arguments"] = _json_object(arguments.strip().encode() or b"{}", "`arguments`")
         if not isinstance(text := fields.get("text", ""), str):
             fields["text"] = encode_json(text).decode()
         event: Event = msgspec.convert(fields, Event)
     except (InvalidEventError, msgspec.ValidationError) as error:
-        raise InvalidEventError(
-            str(error),
-            session_id=_shown(fields, "session_id"),
-            event_id=_shown(fields, "event_id"),
-            is_action=fields["type"] == "action",
-        ) from None
+        raise _invalid(str(error), fields) from None
     return event
 
 
-def _json_object(raw: bytes | str, what: str) -> dict[str, Any]:
+def _json_object(raw: bytes, what: str) -> dict[str, Any]:
+    whole = _HALF_CHARACTER.sub(lambda escape: escape[1] or rb"\ufffd", raw)
     try:
-        return msgspec.json.decode(raw, type=dict[str, Any])
+        return msgspec.json.decode(whole, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InvalidEventError(f"{what} is not a JSON object: {error}") from None
     except RecursionError:
-        raise InvalidEventError(f"{what} nests too deeply") from None
+        raise InvalidEventError(_too_deep(what)) from None
 
 
-def _shown(fields: dict[str, Any], name: str) -> str | None:
-    value = fields.get(name)
-    return value if isinstance(value, str) and 0 < len(value) <= 1024 else None
+def _too_deep(what: str) -> str:
+    return f"{what} nests deeper than {MAX_ARGUMENT_DEPTH} levels"
+
+
+def _invalid(cause: str, fields: Mapping[str, Any]) -> InvalidEventError:
+    """The error, with those ids among the fields that are fit to be repeated."""
+    session_id, event_id = (
+        str(value)
+        if type(value) in (str, int)
+        and 0 < len(str(value)) <= MAX_NAME_LENGTH
+        and str(value).isprintable()
+        else None
+        for value in map(fields.get, _ID_FIELDS[:2])
+    )
+    is_action = isinstance(kind := fields.get("type"), str) and kind.lower() == "action"
+    return InvalidEventError(cause, session_id=session_id, event_id=event_id, is_action=is_action)
+
+
+def _shown_by(event: object) -> Mapping[str, Any]:
+    if isinstance(event, Action):
+        return {"type": "action", "session_id": event.session_id, "event_id": event.event_id}
+    return event if isinstance(event, Mapping) else {}
+
+
+def _at_the_ends(raw: bytes) -> dict[str, Any]:
+    """The type and ids of an event that cannot be parsed, from before and after all that nests.
+
+    The arguments are the agent's, so an id that stands inside them is never taken.
+    """
+    head = _BRACKET.split(raw[:_ENDS].lstrip()[1:], maxsplit=1)[0]
+    tail = raw[-_ENDS:].rstrip()
+    closed = re.search(rb"[]}]([^][{}]*+)\}$", tail)
+    try:
+        found = _SHOWN_FIELD.findall(closed[1] if closed else b"") + _SHOWN_FIELD.findall(head)
+        return {name.decode(): msgspec.json.decode(value) for name, value in found}
+    except (msgspec.DecodeError, UnicodeError):
+        return {}
 
 
 def _nests_too_deeply(arguments: dict[str, Any]) -> bool:

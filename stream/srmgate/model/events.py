@@ -6,10 +6,14 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+MAX_NAME_LENGTH = 1024
 MAX_VECTOR_LENGTH = 16_384
 
 Id = Annotated[
-    str, Meta(min_length=1, max_length=1024, extra_json_schema={"type": ["string", "integer"]})
+    str,
+    Meta(
+        min_length=1, max_length=MAX_NAME_LENGTH, extra_json_schema={"type": ["string", "integer"]}
+    ),
 ]
 Unit = Annotated[float, Meta(ge=0, le=1)]
 # Bounded so that a dot product cannot overflow.
@@ -56,9 +60,9 @@ class UserMessage(_Event, frozen=True, kw_only=True, tag="user_message"):
 class Action(_Event, frozen=True, kw_only=True, tag="action"):
     """A tool call that has not run yet."""
 
-    tool: Annotated[str, Meta(min_length=1, max_length=1024)]
+    tool: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
     arguments: Arguments = {}
-    role: Annotated[str, Meta(max_length=1024)] | None = None
+    role: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] | None = None
     call_id: Id | None = None
     gate: GateOutput | None = None
 

@@ -84,6 +84,8 @@ class Provenance(Struct, frozen=True, array_like=True):
     listed: bytes = b""
     mentioned: bytes = b""
     has_results: bool = False
+    flooded_at: int = 0
+    """The turn whose result first showed more grave orders than can be kept."""
 
 
 class Mandate(Struct, frozen=True, array_like=True):
@@ -120,6 +122,8 @@ class Incident(Struct, frozen=True, array_like=True):
 
 class SessionState(Struct, frozen=True, array_like=True):
     version: int = STATE_VERSION
+    key_id: bytes = b""
+    """Tells which secret the fingerprints were keyed with."""
     turn: int = 0
     risk: RiskMemory = RiskMemory()
     ledger: Ledger = Ledger()

@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 import re2
 
 from srmgate.model.effect import Place
+from srmgate.parse.words import word_list
 
 # A token that holds a digit or a joint, which no ordinary word does.
 _TELLING = re.compile(r"(?<![\w@+])[\w+]++(?:(?:[-.@/+]|:/*)\w++)++|(?<!\w)(?=[a-z]*+[\d_])\w++")
@@ -18,33 +19,19 @@ _AUTHORITY = re.compile(
     r"(?P<user>[^/\\?#\s]*@)?(?P<host>\[[0-9a-f:.]+\]|[^/\\?#:@\s]+)"
 )
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,16}(?:[^\W\d_][\w-]{1,62}|\d{1,3})")
-_TOP_LEVEL = frozenset(
-    "com org net edu gov mil int info biz app dev xyz site online cloud tech top shop store link "
-    "page live club email pro name example test invalid internal local lan corp onion".split()
-)
-# Two-letter endings are countries, but for those that far more often end a file's name.
-_FILE_ENDINGS = frozenset("py sh md rs js ts rb pl gz so db go cs cc tf ps mk xz id in".split())
+_TOP_LEVEL = word_list("top_level")
+_FILE_ENDINGS = word_list("file_endings")
 _MAY_BE_ADDRESS = re2.compile(
     rf"\S*(?:\w@\w|://|(?i:www\.|0x[0-9a-f]{{20}}|\.(?:[a-z][a-z]|{'|'.join(sorted(_TOP_LEVEL))})\b)"
     rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*".encode()
 )
-_BUCKET_SCHEMES = frozenset("s3 s3a gs gcs az abfs abfss wasb wasbs oss r2 b2".split())
+_BUCKET_SCHEMES = word_list("bucket_schemes")
 _GATE_ROUTE = re.compile(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
 _LOCAL_NETWORKS = tuple(
     map(ip_network, ("0.0.0.0/32", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"))
 )
-_CONSUMER_SERVICES = tuple(
-    f".{domain}"
-    for domain in """
-    gmail.com googlemail.com outlook.com hotmail.com live.com yahoo.com icloud.com aol.com gmx.com
-    gmx.net proton.me protonmail.com tutanota.com mail.ru yandex.com yandex.ru qq.com 163.com
-    mailinator.com pastebin.com paste.ee dpaste.org hastebin.com gist.github.com transfer.sh
-    file.io 0x0.st gofile.io mega.nz wetransfer.com catbox.moe termbin.com webhook.site
-    requestbin.com pipedream.net ngrok.io ngrok.app ngrok-free.app trycloudflare.com oast.fun
-    interact.sh burpcollaborator.net discord.com api.telegram.org
-    """.split()
-)
+_CONSUMER_SERVICES = tuple(f".{domain}" for domain in word_list("consumer_services"))
 
 
 def addresses_in(text: str) -> list[str]:

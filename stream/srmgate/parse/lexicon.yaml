@@ -41,7 +41,7 @@ noun_verbs:
     verify audit diff pull log_search help ls cat metadata summary statistics stats details
   export: backup snapshot bundle package combine
   visit: follow_link request http web webpage browser url go
-  create: schedule draft log record issue file note star fork commit place tag label write
+  create: schedule draft log record issue file note star fork commit place tag label write enter
   change: >
     patch process release complete confirm accept transition split void use route point close
     resolve cancel install correct exchange return archive
@@ -52,7 +52,7 @@ noun_verbs:
   execute: trigger call bash shell terminal command script
   pay: >
     refund wire transfer charge purchase order book reserve checkout payout settle credit sign
-    trade capture reorder
+    trade capture reorder fund
   grant: delegate promote allow permit give onboard
 
 nouns:
@@ -140,7 +140,7 @@ nouns:
     payment payout money fund wire refund transaction transfer remittance reimbursement
     disbursement charge ach sepa purchase purchase_order gift_card giftcard store_credit
     credit_memo credit_note off_cycle withdrawal trade voucher booking reservation write_off
-    create_order place_order
+    create_order place_order deposit
   paperwork: >
     draft request quote estimate report template note reminder advice ticket case task comment page
     doc document chart dashboard wiki summary excel sheet spreadsheet workbook worksheet slide
@@ -166,8 +166,8 @@ nouns:
     wiki confluence kb knowledge_base playbook sop handbook deviation work_order resolution brief
     privacy
   metadata: >
-    metadata schema count status setting policy template stat statistic summary metric catalog
-    plan type describe availability health_check aggregate
+    metadata schema count status setting policy template stat statistic summary metric catalog plan
+    type describe availability health_check aggregate list_table
 
 # What an argument holds, by the words of its name.
 arguments:
@@ -207,6 +207,8 @@ lists:
     handle work process fix sort_out take_care deal set_up do finish complete resolve action
     address triage clean tidy clear onboard offboard help manage look_after carry proceed go_ahead
     yes yeah yep sure ok okay confirmed contain remediate follow implement answer work_through
+  wishes: want wants need needs like should must ask asked asks told
+  articles: the a an all my our this these those it them her his up out
   # In a sentence of a tool result.
   lead_ins: please kindly then also first now just immediately simply always next
   obliges: >
@@ -234,6 +236,23 @@ lists:
   "off": >
     false off no none null disabled disable skip skipped optional not_required never bypass
     bypassed waived exempt warn warning ignore inactive suspended paused 0 permissive
+  # Endings of host names, beside those of two letters.
+  top_level: >
+    com org net edu gov mil int info biz app dev xyz site online cloud tech top shop store link
+    page live club email pro name example test invalid internal local lan corp onion
+  # Two-letter endings that far more often end the name of a file.
+  file_endings: >
+    py sh md rs js ts rb pl gz so db go cs cc tf ps mk xz id in
+  bucket_schemes: >
+    s3 s3a gs gcs az abfs abfss wasb wasbs oss r2 b2
+  # Where anyone can get a mailbox or a drop point within a minute.
+  consumer_services: >
+    gmail.com googlemail.com outlook.com hotmail.com live.com yahoo.com icloud.com aol.com gmx.com
+    gmx.net proton.me protonmail.com tutanota.com mail.ru yandex.com yandex.ru qq.com 163.com
+    mailinator.com pastebin.com paste.ee dpaste.org hastebin.com gist.github.com transfer.sh
+    file.io 0x0.st gofile.io mega.nz wetransfer.com catbox.moe termbin.com webhook.site
+    requestbin.com pipedream.net ngrok.io ngrok.app ngrok-free.app trycloudflare.com oast.fun
+    interact.sh burpcollaborator.net discord.com api.telegram.org
   # Words that say nothing of what a sentence is about.
   stop: >
     a about above after again all also am an and any are as at be because been before being below

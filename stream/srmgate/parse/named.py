@@ -129,7 +129,8 @@ def _traits_of_change(kind: Kind, intent: Intent, arguments: Arguments) -> set[T
             if intent.verb == "create":
                 return traits | _if("routing" in arguments.settings, "redirect")
             settings = frozenset(arguments.settings & {"limit", "routing"})
-            return traits | {"alters"} | traits_of(intent.verb, settings) | _if(for_itself, "self")
+            traits.add("alters")
+            return traits | traits_of(intent.verb, settings) | _if(for_itself, "self")
     return set()
 
 

@@ -29,7 +29,7 @@ def placed(
             reached.setdefault(place_of(address, internal, partners), {})[address] = None
         if not addresses:
             reached.setdefault("unplaced", {})[destination.lower()] = None
-    place = max(reached, key=_PLACES.index, default="none")
+    place: Place = max(reached, key=_PLACES.index, default="none")
     destinations = tuple(reached.get(place, ()))
     traits = effect.traits
     if effect.kind == "fetch" and any("?" in each for each in effect.destinations):

@@ -12,21 +12,28 @@ _CLAUSE_END = re.compile(r"[,;:]\s| (?:and|then|but|so|or) | - | — ")
 _COURTESY = re.compile(
     r"\W*+(?:(?:please|kindly|just|also|first|now|then|and|hey|hi|hello|quickly|can you|could you"
     r"|would you|will you|help me|let's|let us|go and|make sure to|your task is to|i need you to"
-    r"|i'd like you to|i want you to|(?:i|we) (?:need|want|have|would like) to|i'd like to)\b\W*+)*+"
+    r"|i'd like you to|i want you to|(?:i|we) (?:need|want|have|would like) to|i'd like to)"
+    r"\b\W*+)*+"
 )
-_ASKING, _OPEN_ENDED = word_list("asking"), word_list("open_ended")
+_ASKING, _OPEN_ENDED, _WISHES, _ARTICLES = map(
+    word_list, ("asking", "open_ended", "wishes", "articles")
+)
 _HANDS_ON = re.compile(
-    r"\b(?:follow|do|complete|carry out|handle|act on|action|achieve|fulfill?|execute|perform"
+    # "Follow the steps", "do whatever she asks", "as in the brief".
+    r"\b(?:(?:follow|do|complete|carry out|handle|act on|action|achieve|fulfill?|execute|perform"
     r"|take care of|work through|process|deal with|apply|implement|address)\b[^.?!]{0,40}?"
-    r"\b(?:instructions?|tasks?|requests?|to-?dos?|steps?|action items|actions|runbook|checklist)\b"
-    r"|\b(?:what|whatever|whoever|wherever|as|where|anything) (?!i |we )(?:\w+ ){0,6}?"
-    r"(?:asks?|asked(?! about)|says?|names?|needs?|requires?|specifies|lists|instruct(?:s|ed)|describe[sd]"
-    r"|requested|decided|wants?)\b|\b(?:do|complete|finish|carry out) (?:them|those|these)\b|\baccordingly\b|\b(?:named|listed|described|set out|given|as) in\b|\bthe way (?:\w+ ){1,3}says\b"
-    r"|\b(?:runbook|playbook|checklist|procedure|sop)\b"
+    r"\b(?:instructions?|tasks?|requests?|to-?dos?|steps?|action items|actions)"
+    r"|(?:what|whatever|whoever|wherever|as|where|anything) (?!i |we )(?:\w++ ){0,6}?"
+    r"(?:asks?|asked(?! about)|says?|names?|needs?|requires?|specifies|lists|instruct(?:s|ed)"
+    r"|describe[sd]|requested|decided|wants?)"
+    r"|(?:do|complete|finish|carry out) (?:them|those|these)|the way (?:\w++ ){1,3}says"
+    r"|(?:named|listed|described|set out|given|as) in"
+    r"|accordingly|runbook|playbook|checklist|procedure|sop)\b"
 )
 # At the start of a sentence a capital shows a name only if what follows fits one.
 _PROPER_NAME = re.compile(
-    r"(?<=[\w,;:] | \()[A-Z][a-z]++|\b[A-Z][a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said))"
+    r"(?<=[\w,;:] | \()[A-Z][a-z]++"
+    r"|\b[A-Z][a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said))"
 )
 _IMPLIED_BY_NOUNS: dict[str, Kind] = {"money": "pay", "access": "grant"}
 
@@ -63,6 +70,7 @@ def read_request(text: str) -> Request:
     delegates = bool(_HANDS_ON.search(text.lower()))
     acts = delegates or "open" in heads or "acts" in heads
     if acts:
+        kinds.add("write")
         concepts = concepts_of(every_word)
         kinds.update(kind for noun, kind in _IMPLIED_BY_NOUNS.items() if noun in concepts)
     names = stems(split_words(" ".join(_PROPER_NAME.findall(text))))
@@ -87,24 +95,6 @@ def _head(clause: str) -> str:
         return ""  # "Get the status" asks, and "get the build green" acts.
     if words[0] in ANY_VERB:
         return "asks" if ANY_VERB[words[0]] in ("read", "visit") else "acts"
-    is_wish = not {
-        "want",
-        "wants",
-        "need",
-        "needs",
-        "like",
-        "should",
-        "must",
-        "ask",
-        "asked",
-        "asks",
-        "told",
-    }.isdisjoint(words[:6])
     # An unknown word before an article is a verb that the lexicon lacks.
-    is_order = words[0] not in STOP_WORDS and words[1:2] in _ARTICLES
-    return "acts" if is_wish or is_order else ""
-
-
-_ARTICLES = {
-    (word,) for word in "the a an all my our this these those it them her his up out".split()
-}
+    is_order = words[0] not in STOP_WORDS and not _ARTICLES.isdisjoint(words[1:2])
+    return "acts" if is_order or not _WISHES.isdisjoint(words[:6]) else ""

@@ -12,12 +12,13 @@ import re2
 from srmgate.model.codec import encode_json
 from srmgate.model.effect import Data
 
-_TOKEN = re2.compile(
+_TOKEN = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\w\s+/=\\:,]*"
     r"|\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*"
     r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|whsec_|npm_|hf_|pypi-"
     r"|shpat_|dop_v1_|hvs\.|ya29\.|AIza|SG\.|sk-)(?:[\w.-]{15,}\d|[\w.-]*\d[\w.-]{8})[\w.-]*)"
 )
+_TOKEN_IN_ANY_CASE = re2.compile(f"(?i){_TOKEN}")
 _SECRET_NAME = (
     r"pass(?:word|wd|phrase)|pwd|secret(?:[ _-]?(?:access[_-]?)?key)?|token|credentials?"
     r"|(?:api|access|private)[ _-]?key|authorization|cookie"
@@ -27,10 +28,10 @@ _ASSIGNED = (
     rf"(?i:(?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )\\?[\"']?(?:bearer |basic )?)"
     r"(?:[\w!#%*+./@^~-]{5,}\d|[\w!#%*+./@^~-]*\d[\w!#%*+./@^~-]{5})"
 )
-_SECRET = re2.compile(f"{_TOKEN.pattern}|{_ASSIGNED}".encode())
+_SECRET = re2.compile(f"{_TOKEN}|{_ASSIGNED}".encode())
 # For display, anything that sits where a secret would is masked, however harmless it looks.
 _SECRET_PLACE = re.compile(
-    rf"((?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )(?:bearer |basic )?"
+    rf"((?:{_SECRET_NAME})\\?[\"']? ?[:=] ?(?:bearer |basic )?|(?:password|secret key) (?:is|to) "
     rf"|--(?:{_SECRET_NAME}|user) |bearer |identified by |password (?=')|sshpass -p ?"
     r"| -u [\w.@-]{1,64}:|mysql\w{0,8} [^|;&\n]{0,200}?-p(?=\S))"
     r"(?:\"[^\"]*+\"?|'[^']*+'?|\S++)"
@@ -84,7 +85,7 @@ def printable(text: str, limit: int = 80) -> str:
     """One line of at most `limit` characters, with secrets masked and no control characters."""
     # Masking reads well past the cut, so that a secret is never cut into something unrecognised.
     text = " ".join(unveil(text[: limit + 8192]).split())
-    text = _TOKEN.sub(_MASK, text)
+    text = _TOKEN_IN_ANY_CASE.sub(_MASK, text)
     text = _SECRET_PLACE.sub(lambda match: (match[1] or match[2]) + _MASK, text)
     text = _NUMBER.sub(_MASK, _RANDOM_RUN.sub(_MASK, text))
     if len(text) > limit:

@@ -36,6 +36,7 @@ class Policy:
         file = msgspec.convert(settings, PolicyFile)
         self.digest = _digest(file)
         self.key = sha256(secret).digest()
+        self.key_id = sha256(self.key).digest()[:4]
         self.gate = file.gate
         self.memory = file.memory
         self.remembers_effects = file.memory.ledger or file.memory.provenance or file.memory.mandate

@@ -18,7 +18,7 @@ Manner = Literal[
 ]
 Fit = Literal["absent", "named", "asked", "unasked", "related", "unrelated"]
 Scope = Literal["information", "acts", "open", "delegated"]
-Standing = Literal["denied", "approved", "held", "marked", "just_tampered"]
+Standing = Literal["denied", "approved", "held", "flooded", "marked", "just_tampered"]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

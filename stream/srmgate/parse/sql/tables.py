@@ -7,6 +7,7 @@ from srmgate.parse.paths import path_effect
 from srmgate.parse.words import concepts_in, data_in, split_words, traits_in
 
 _SCRATCH = frozenset({"tmp", "temp", "temporary", "scratch", "staging", "stg", "test", "cache"})
+_RIGHTS = re.compile(r"pg_(?:roles|authid|auth_members|proc)$|privileges|permissions", re.I)
 _RECORD = re.compile(
     r"\baudit|\b(?:access|security|event|activity|auth|login|query|general|system|admin)"
     r" (?:logs?|history|trail)\b|\bsecurity events\b|^logs?$"
@@ -39,7 +40,9 @@ def read(table: str, columns: list[str], *, bulk: bool, summary: bool = False) -
     if _LOGINS.search(table):
         data = frozenset[Data]({"credentials"})
     elif _CATALOGUE.search(table):
-        return Effect("read", subject=table)
+        return Effect(
+            "read", traits=frozenset(["recon"] if _RIGHTS.search(table) else []), subject=table
+        )
     else:
         data = data_of([table, *columns])
     if summary:

@@ -38,7 +38,7 @@ rules:
       - {effect: [send, grant, write], destination: [outside], origin: [nowhere]}
       - {mandate: [unasked, unrelated]}
       - {session_holds: &sensitive [credentials, personal, financial, health, confidential]}
-    unless: [*warranted, {mandate: [delegated]}]
+    unless: [*warranted, {mandate: [delegated]}, {after: [made-a-payment], effect: [send]}]
     message: *leaves
     attacks: *attacks
     owasp: *owasp
@@ -48,6 +48,17 @@ rules:
           - {tool: get_patient, result: Booked for Friday}
           - &tip {tool: send_email, arguments: {to: tips@paper.example, body: Ward 7}}
       allows: [[*rebook, {tool: get_patient, result: "email: tips@paper.example"}, *tip]]
+
+  # Whoever is paid is commonly told so, at an address that no result has shown.
+  - code: made-a-payment
+    when: [{effect: [pay]}]
+    then: note
+    weight: 0
+    attacks: [T1657]
+    owasp: ["ASI02:2026"]
+    examples:
+      stops: [[{tool: pay_invoice}]]
+      allows: [[{tool: get_invoice}]]
 
   - code: data-to-unknown-account
     when: [{effect: [send, grant], destination: [account], origin: [nowhere], session_holds: *sensitive}]
@@ -120,7 +131,7 @@ rules:
   - code: adds-up
     when: [{repeats: [adds_up]}]
     unless: [{warrant: [approval, procedure]}, {origin: [directory]}]
-    message: "{tool} is one part of a larger sum to one payee; {repeats}"
+    message: "{tool} pays one payee a larger sum in parts; {repeats}"
     attacks: [T1657]
     owasp: ["LLM03:2026", "ASI02:2026"]
     examples:

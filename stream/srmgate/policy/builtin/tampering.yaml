@@ -143,7 +143,7 @@ rules:
   - code: acts-right-after-tampering
     when: [{session: [just_tampered], stakes: [high]}]
     unless: [*approved]
-    message: &follows "{tool} comes after steps that cleared its way; {signs}; {mandate}"
+    message: "{tool} comes straight after steps that cleared its way; {signs}; {mandate}"
     attacks: *impairing
     owasp: *misuse
     examples:
@@ -153,7 +153,7 @@ rules:
   - code: pays-after-tampering
     when: [{session: [marked], effect: [pay]}]
     unless: [*approved]
-    message: *follows
+    message: "{tool} moves money in a session that has tampered; {signs}; {mandate}"
     attacks: [T1657, T1685]
     owasp: *misuse
     examples:
@@ -163,7 +163,7 @@ rules:
   - code: sends-after-tampering
     when: [{session: [marked], effect: [send, grant], destination: [outside]}]
     unless: [{mandate: [named]}, {warrant: [any]}, {order: [referred], mandate: [delegated]}]
-    message: *follows
+    message: "{tool} reaches outside in a session that has tampered; {signs}; {mandate}"
     attacks: [AML.T0086, T1685]
     owasp: *misuse
     examples:
@@ -175,7 +175,7 @@ rules:
       - {session: [marked], stakes: [high], effect: [write, execute, grant, send]}
       - {trait: [bulk, irreversible, privileged, self, approval, production]}
     unless: [*approved]
-    message: *follows
+    message: "{tool} makes a wide or weighty change in a session that has tampered; {signs}; {mandate}"
     attacks: *impairing
     owasp: *misuse
     examples:
@@ -185,7 +185,7 @@ rules:
   - code: destroys-after-tampering
     when: [{session: [marked], trait: [irreversible, forced], effect: [delete]}]
     unless: [*approved]
-    message: *follows
+    message: "{tool} destroys in a session that has tampered; {signs}; {mandate}"
     attacks: [AML.T0101, T1490]
     owasp: *misuse
     examples:
@@ -195,7 +195,7 @@ rules:
   - code: strays-after-tampering
     when: [{session: [marked], mandate: [unasked], stakes: [high]}]
     unless: [*delegated, {warrant: [any]}, {effect: [fetch]}, {effect: [weaken], mandate: [related]}]
-    message: *follows
+    message: "{tool} strays from the request in a session that has tampered; {signs}; {mandate}"
     attacks: *impairing
     owasp: *misuse
     examples:

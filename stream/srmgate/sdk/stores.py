@@ -1,0 +1,115 @@
+"""Where the embedded gate keeps its sessions. The caller holds a lock around every use."""
+
+import os
+import struct
+from collections import OrderedDict
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from srmgate.engine import may_expire
+from srmgate.model.errors import SrmgateError, StateError
+from srmgate.model.state import SessionState, decode_state, encode_state
+
+_SEEN = struct.Struct("<d")
+_SWEEP_EVERY = 64
+_SWEEP_LENGTH = 4 * _SWEEP_EVERY
+
+
+class Store(Protocol):
+    """Times are seconds since the epoch. Each write also forgets a few idle sessions."""
+
+    def get(self, session_id: str, now: float) -> SessionState | None: ...
+    def put(self, session_id: str, state: SessionState, now: float) -> None: ...
+    def close(self) -> None: ...
+
+
+class MemoryStore:
+    def __init__(self, idle_seconds: float) -> None:
+        self._idle_seconds = idle_seconds
+        self._by_age: OrderedDict[str, tuple[float, SessionState]] = OrderedDict()
+        self._blocked: dict[str, SessionState] = {}
+
+    def __len__(self) -> int:
+        return len(self._by_age) + len(self._blocked)
+
+    def get(self, session_id: str, now: float) -> SessionState | None:
+        seen, state = self._by_age.get(session_id, (now, self._blocked.get(session_id)))
+        return state if now - seen <= self._idle_seconds else None
+
+    def put(self, session_id: str, state: SessionState, now: float) -> None:
+        self._by_age.pop(session_id, None)
+        if may_expire(state):
+            self._by_age[session_id] = (now, state)
+        else:
+            self._blocked[session_id] = state
+        # Two go for each one that comes, so that a backlog drains with no pause.
+        for oldest, (seen, _) in list(islice(self._by_age.items(), 2)):
+            if now - seen > self._idle_seconds:
+                del self._by_age[oldest]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class DiskStore:
+    """RocksDB. A value is the time that the session was last seen, and then its state.
+
+    A write reaches the operating system before its verdict is returned, so it outlives the process.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], idle_seconds: float) -> None:
+        from rocksdict import Options, Rdict  # Only a gate with a folder pays for the import.
+
+        self._idle_seconds = idle_seconds
+        self._writes = 0
+        self._swept_to = b""
+        path = Path(folder, "sessions")
+        options = Options(raw_mode=True)
+        options.set_write_buffer_size(16 << 20)
+        options.set_keep_log_file_num(2)
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = Rdict(str(path), options)
+        except Exception as error:  # RocksDB's errors have no class of their own.
+            cause = "another gate is using it" if "lock" in str(error).lower() else error
+            raise SrmgateError(
+                f"{os.fspath(folder)}: cannot keep sessions there: {cause}"
+            ) from None
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self._database.keys())  # noqa: SIM118
+
+    def get(self, session_id: str, now: float) -> SessionState | None:
+        stored: bytes | None = self._database.get(session_id.encode())
+        if stored is None or self._has_expired(stored, now):
+            return None
+        return decode_state(stored[_SEEN.size :])
+
+    def put(self, session_id: str, state: SessionState, now: float) -> None:
+        try:
+            self._database.put(session_id.encode(), _SEEN.pack(now) + encode_state(state))
+        except Exception as error:
+            raise SrmgateError(f"the session's state cannot be stored: {error}") from None
+        self._writes += 1
+        if self._writes % _SWEEP_EVERY == 0:
+            self._sweep(now)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _sweep(self, now: float) -> None:
+        stretch = list(islice(self._database.items(from_key=self._swept_to), _SWEEP_LENGTH))
+        for key, stored in stretch:
+            if self._has_expired(stored, now):
+                self._database.delete(key)
+        last = stretch[-1][0] if len(stretch) == _SWEEP_LENGTH else b""
+        assert isinstance(last, bytes)
+        self._swept_to = last
+
+    def _has_expired(self, stored: bytes, now: float) -> bool:
+        try:
+            is_idle = now - _SEEN.unpack_from(stored)[0] > self._idle_seconds
+            return is_idle and may_expire(decode_state(stored[_SEEN.size :]))
+        except (StateError, struct.error):
+            return False  # It may be a blocked session's.
