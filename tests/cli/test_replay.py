@@ -68,7 +68,7 @@ def test_an_over_long_line_is_refused_and_the_next_is_judged(srmgate, jsonl):
     path = jsonl(shell("a", "x" * MAX_EVENT_BYTES), shell("b"))
     result = srmgate("replay", path, "--json")
     assert result.stderr == f"{path}:1: the event is larger than 16 MiB\n"
-    assert decisions(result) == [("b", "allow")]
+    assert decisions(result) == [("a", "block"), ("b", "allow")]
 
 
 def test_a_truncated_gzip_file_is_shown_up_to_the_damage(srmgate, jsonl, tmp_path):
