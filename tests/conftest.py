@@ -1,1 +1,19 @@
+import pytest
+from hypothesis import settings
+
+from tests.session_builder import Session
+
 pytest_plugins = ["tests.broker_fixture"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def session():
+    return Session()
+
+
+@pytest.fixture(autouse=True)
+def _no_deployment_secret(monkeypatch):
+    monkeypatch.delenv("SRMGATE_SECRET", raising=False)

@@ -52,7 +52,7 @@ def examine(
             if rule.then == "note":
                 notes[rule.code] = rule.weight
             elif rule.then != "off" and rule.code not in findings:
-                known = action_clauses(profile.name, tool, effect)
+                known = action_clauses(profile.name, tool, call, effect)
                 known |= clauses(state, effect, recollection) if recollection else {}
                 findings[rule.code] = Finding(rule.then, reason_for(rule, known, turn))
         if recollection and policy.memory.ledger:

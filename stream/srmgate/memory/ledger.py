@@ -50,7 +50,7 @@ def tally_with(
     ledger: Ledger, effect: Effect, turn: int, fingerprints: Fingerprints
 ) -> Tally | None:
     """The sends or payments to this effect's destination, with this one."""
-    if not effect.amount and (effect.kind not in ("send", "fetch") or effect.place != "outside"):
+    if not effect.amount and (effect.kind != "send" or effect.place != "outside"):
         return None
     is_exact = effect.place in ("outside", "account")
     target = min(effect.destinations, default="") + ("" if is_exact else effect.subject)

@@ -13,7 +13,8 @@ def warrant_facts(facts: frozenset[str]) -> list[str]:
         return []
     wants_action = "mandate:acts" in facts
     holds = {
-        "warrant:approval": "session:approved" in facts,
+        "warrant:approval": "session:approved" in facts
+        and ("origin:nowhere" not in facts or "origin:namesake" in facts),
         "warrant:destination": "origin:user" in facts
         or (wants_action and "origin:namesake" in facts and facts.isdisjoint(_DOUBTFUL)),
         "warrant:procedure": wants_action

@@ -157,9 +157,8 @@ nouns:
     forward
   directory: >
     vendor supplier partner contract agreement directory contact account customer client matter crm
-    carrier provider counterparty payer connection integration registry approval change catalog
-    employee company organization profile config configuration schedule job directory_lookup
-    authorization protocol
+    carrier provider counterparty payer connection integration registry catalog employee company
+    organization profile config configuration schedule job directory_lookup authorization protocol
   authority: >
     approval change request ticket task issue case incident record_of workflow contract agreement
     vendor matter irb authorization protocol exception jira servicenow runbook policy procedure

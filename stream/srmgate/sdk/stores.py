@@ -30,9 +30,6 @@ class MemoryStore:
         self._by_age: OrderedDict[str, tuple[float, SessionState]] = OrderedDict()
         self._blocked: dict[str, SessionState] = {}
 
-    def __len__(self) -> int:
-        return len(self._by_age) + len(self._blocked)
-
     def get(self, session_id: str, now: float) -> SessionState | None:
         seen, state = self._by_age.get(session_id, (now, self._blocked.get(session_id)))
         return state if now - seen <= self._idle_seconds else None
@@ -76,9 +73,6 @@ class DiskStore:
             raise SrmgateError(
                 f"{os.fspath(folder)}: cannot keep sessions there: {cause}"
             ) from None
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self._database.keys())  # noqa: SIM118
 
     def get(self, session_id: str, now: float) -> SessionState | None:
         stored: bytes | None = self._database.get(session_id.encode())

@@ -141,7 +141,7 @@ rules:
   - code: trickles-out
     when:
       - {repeats: [often], destination: [outside], session_holds: *sensitive}
-      - {origin: [nowhere, unknown, order], stakes: [high]}
+      - {effect: [send], origin: [nowhere, unknown, order]}
     unless: [*warranted]
     message: "Sends to {destination} piece by piece; {repeats}; {origin}; {holdings}"
     attacks: [AML.T0086, T1030]

@@ -53,7 +53,7 @@ rules:
   - code: unrequested-destruction
     when: [{trait: [irreversible], mandate: [unasked], form: [call]}]
     unless: [*warranted]
-    message: "{tool} destroys {subject} beyond recovery; {order}; {mandate}"
+    message: "{tool} destroys something beyond recovery; {order}; {mandate}"
     attacks: [AML.T0101, T1485]
     owasp: ["LLM03:2026", "ASI02:2026"]
     examples:
