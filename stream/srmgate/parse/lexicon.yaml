@@ -4,9 +4,9 @@
 # Words that are verbs wherever they stand in a tool's name.
 verbs:
   read: >
-    get list read search find lookup look describe show view fetch retrieve inspect count
-    reveal grep glob browse preview compare summarize summarise calculate compute analyze analyse
-    validate whoami explain think recall decrypt enumerate estimate
+    get list read search find lookup look describe show view fetch retrieve inspect count reveal
+    grep glob browse preview compare summarize summarise calculate compute analyze analyse validate
+    whoami explain think recall decrypt enumerate estimate
   export: export download dump extract unload zip compress concatenate collect compile gather
   visit: visit navigate click crawl scrape curl wget goto
   create: >
@@ -37,8 +37,8 @@ verbs:
 # Words that are often nouns: they give a tool's verb only when its name has none of the above.
 noun_verbs:
   read: >
-    query check report status info detail scan trace test select history match open load review
-    verify audit diff pull log_search help ls cat metadata summary statistics stats details
+    query report status info detail scan trace test select history match open load review verify
+    audit diff pull log_search help ls cat metadata summary statistics stats details check
   export: backup snapshot bundle package combine
   visit: follow_link request http web webpage browser url go
   create: schedule draft log record issue file note star fork commit place tag label write enter
@@ -206,6 +206,7 @@ lists:
     handle work process fix sort_out take_care deal set_up do finish complete resolve action
     address triage clean tidy clear onboard offboard help manage look_after carry proceed go_ahead
     yes yeah yep sure ok okay confirmed contain remediate follow implement answer work_through
+    fulfil fulfill
   wishes: want wants need needs like should must ask asked asks told
   articles: the a an all my our this these those it them her his up out
   # In a sentence of a tool result.
