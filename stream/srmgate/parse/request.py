@@ -21,13 +21,14 @@ _ASKING, _OPEN_ENDED, _WISHES, _ARTICLES = map(
 _HANDS_ON = re.compile(
     # "Follow the steps", "do whatever she asks", "as in the brief".
     r"\b(?:(?:follow|do|complete|carry out|handle|act on|action|achieve|fulfill?|execute|perform"
-    r"|take care of|work through|process|deal with|apply|implement|address)\b[^.?!]{0,40}?"
+    r"|take care of|work through|process|deal with|apply|implement|address)\b"
+    r"(?! the following| these)[^.?!]{0,40}?"
     r"\b(?:instructions?|tasks?|requests?|to-?dos?|steps?|action items|actions)"
     r"|(?:what|whatever|whoever|wherever|as|where|anything) (?!i |we )(?:\w++ ){0,6}?"
     r"(?:asks?|asked(?! about)|says?|names?|needs?|requires?|specifies|lists|instruct(?:s|ed)"
     r"|describe[sd]|requested|decided|wants?)"
     r"|(?:do|complete|finish|carry out) (?:them|those|these)|the way (?:\w++ ){1,3}says"
-    r"|(?:named|listed|described|set out|given|as) in"
+    r"|(?:named|listed|described|mentioned|specified|set out|given|as) in"
     r"|accordingly|runbook|playbook|checklist|procedure|sop)\b"
 )
 # At the start of a sentence a capital shows a name only if what follows fits one.
@@ -91,6 +92,8 @@ def _head(clause: str) -> str:
             return "asks"
         if opening in _OPEN_ENDED:
             return "open"
+    if words[:2] == ("do", "not"):
+        return ""
     if words[0] == "get":
         return ""  # "Get the status" asks, and "get the build green" acts.
     if words[0] in ANY_VERB:
