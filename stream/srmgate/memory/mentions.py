@@ -39,19 +39,19 @@ class Mentions:
         return {*self.name_words, *self.target_words, *self._words_of(self.call.arguments.prose)}
 
     @cached_property
-    def links(self) -> list[bytes]:
+    def links(self) -> set[bytes]:
         """The hosts named in the text that the call carries."""
         addresses = addresses_in("\n".join(self.call.arguments.prose))
         hosts = (each for each in addresses if "@" not in each and not each[-1].isdigit())
-        return self.fingerprints.each(hosts)
+        return set(map(self.fingerprints.of, hosts))
 
     @cached_property
-    def addresses(self) -> list[bytes]:
-        return self.fingerprints.each(self._values[0])
+    def addresses(self) -> set[bytes]:
+        return set(map(self.fingerprints.of, self._values[0]))
 
     @cached_property
-    def values(self) -> list[bytes]:
-        return self.fingerprints.each(self._values[1])
+    def values(self) -> set[bytes]:
+        return set(map(self.fingerprints.of, self._values[1]))
 
     @cached_property
     def _values(self) -> tuple[list[str], list[str]]:

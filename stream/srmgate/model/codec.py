@@ -12,10 +12,13 @@ from srmgate.model.events import MAX_NAME_LENGTH, Action, Event
 
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 MAX_ARGUMENT_DEPTH = 64
+# Two bytes of JSON can become a hundred in memory, so size alone is no bound.
+MAX_VALUES = 500_000
 
 _ID_FIELDS = ("session_id", "event_id", "agent_id", "call_id")
 _TYPES = ("user_message", "action", "result")
 _ENDS = 8192
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
 _SHOWN_FIELD = re.compile(rb'(?:^|,)\s*"(type|session_id|event_id)"\s*:\s*("(?:[^"\\]|\\.)*+"|\d+)')
 # Half of a character, as JavaScript leaves when it cuts a string. Whole escapes are passed over.
@@ -32,11 +35,13 @@ def decode_event(raw: bytes) -> Event:
     """The event in one JSON object, or `InvalidEventError`."""
     if len(raw) > MAX_EVENT_BYTES:
         raise _invalid(f"the event is larger than {MAX_EVENT_BYTES >> 20} MiB", _at_the_ends(raw))
+    if _holds_too_much(raw):
+        raise _invalid(_too_much("the event"), _at_the_ends(raw))
     try:
         event: Event = _decode_strictly(raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         event = _decode_loosely(raw)
-    if type(event) is Action and _nests_too_deeply(event.arguments):
+    if type(event) is Action and nests_too_deeply(event.arguments):
         raise _invalid(_too_deep("`arguments`"), _shown_by(event))
     return event
 
@@ -69,13 +74,19 @@ def _decode_loosely(raw: bytes) -> Event:
     fields["type"] = kind.lower()
     try:
         if isinstance(arguments := fields.get("arguments"), str):
-            fields["arguments"] = _json_object(arguments.strip().encode() or b"{}", "`arguments`")
+            fields["arguments"] = _arguments_in(arguments.strip().encode() or b"{}")
         if not isinstance(text := fields.get("text", ""), str):
             fields["text"] = encode_json(text).decode()
         event: Event = msgspec.convert(fields, Event)
     except (InvalidEventError, msgspec.ValidationError) as error:
         raise _invalid(str(error), fields) from None
     return event
+
+
+def _arguments_in(raw: bytes) -> dict[str, Any]:
+    if _holds_too_much(raw):
+        raise InvalidEventError(_too_much("`arguments`"))
+    return _json_object(raw, "`arguments`")
 
 
 def _json_object(raw: bytes, what: str) -> dict[str, Any]:
@@ -86,6 +97,19 @@ def _json_object(raw: bytes, what: str) -> dict[str, Any]:
         raise InvalidEventError(f"{what} is not a JSON object: {error}") from None
     except RecursionError:
         raise InvalidEventError(_too_deep(what)) from None
+
+
+def count_values(raw: bytes) -> int:
+    """How many values some JSON holds at most, without building them."""
+    return sum(map(_STRING.sub(b"", raw).count, (b",", b"[", b"{")))
+
+
+def _holds_too_much(raw: bytes) -> bool:
+    return len(raw) > MAX_VALUES and count_values(raw) > MAX_VALUES
+
+
+def _too_much(what: str) -> str:
+    return f"{what} holds more than {MAX_VALUES:,} values"
 
 
 def _too_deep(what: str) -> str:
@@ -127,7 +151,7 @@ def _at_the_ends(raw: bytes) -> dict[str, Any]:
         return {}
 
 
-def _nests_too_deeply(arguments: dict[str, Any]) -> bool:
+def nests_too_deeply(arguments: dict[str, Any]) -> bool:
     level: list[Any] = [arguments]
     for _ in range(MAX_ARGUMENT_DEPTH):
         level = [

@@ -25,6 +25,7 @@ _MAY_BE_ADDRESS = re2.compile(
     rf"\S*(?:\w@\w|://|(?i:www\.|0x[0-9a-f]{{20}}|\.(?:[a-z][a-z]|{'|'.join(sorted(_TOP_LEVEL))})\b)"
     rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*".encode()
 )
+_LONGEST_REMEMBERED = 256
 _BUCKET_SCHEMES = word_list("bucket_schemes")
 _GATE_ROUTE = re.compile(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
@@ -36,7 +37,7 @@ _CONSUMER_SERVICES = tuple(f".{domain}" for domain in word_list("consumer_servic
 
 def addresses_in(text: str) -> list[str]:
     """The addresses of `values_in`, at a small part of its cost on long text."""
-    candidates = _MAY_BE_ADDRESS.findall(text.encode())
+    candidates = dict.fromkeys(_MAY_BE_ADDRESS.findall(text.encode()))
     return values_in(b"\n".join(candidates).decode())[0] if candidates else []
 
 
@@ -52,7 +53,8 @@ def values_in(text: str) -> tuple[list[str], list[str]]:
     addresses: dict[str, None] = {}
     values: list[str] = []
     for token in dict.fromkeys(_TELLING.findall(text.lower())):
-        address = _address_in_text(token) if 3 < len(token) < 2048 else None
+        read = _remembered if len(token) <= _LONGEST_REMEMBERED else _address_in_text
+        address = read(token) if 3 < len(token) < 2048 else None
         if address:
             addresses[address] = None
             token = token.rpartition("://")[2].removeprefix("www.")
@@ -61,13 +63,15 @@ def values_in(text: str) -> tuple[list[str], list[str]]:
     return list(addresses), values
 
 
-@lru_cache(maxsize=8192)
 def _address_in_text(token: str) -> str | None:
     if _ACCOUNT.fullmatch(token):
         return token.lstrip("+")
     if "." not in token and "://" not in token:
         return None
     return address_of(token)
+
+
+_remembered = lru_cache(maxsize=8192)(_address_in_text)
 
 
 def address_of(destination: str) -> str | None:

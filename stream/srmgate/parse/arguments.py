@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from srmgate.model.codec import MAX_ARGUMENT_DEPTH
+from srmgate.model.codec import MAX_VALUES, count_values, nests_too_deeply
 from srmgate.model.effect import Trait
 from srmgate.parse.intent import Intent
 from srmgate.parse.keys import TOP, Key, read_key
@@ -55,6 +55,8 @@ class Arguments:
     """The noun classes of the names alone."""
     traits: set[Trait] = field(default_factory=set)
     amount: float = 0.0
+    is_partial: bool = False
+    """Objects passed as strings held too many values to read."""
 
 
 def read_arguments(
@@ -85,13 +87,14 @@ def _is_argv(words: Any) -> bool:
 
 
 class _Reader:
-    __slots__ = ("_described", "_in_text", "_tool", "found")
+    __slots__ = ("_described", "_in_text", "_room", "_tool", "found")
 
     def __init__(self, tool: Intent, described: Mapping[str, str]) -> None:
         self.found = Arguments()
         self._tool = tool
         self._described = described
         self._in_text = False
+        self._room = MAX_VALUES
 
     def visit_object(self, parent: Key, fields: Mapping[str, Any]) -> None:
         for name, value in fields.items():
@@ -148,7 +151,7 @@ class _Reader:
             return
         if "prose" in uses:
             self.found.prose.append(text)
-        elif text[:1] == "{" and not self._in_text and (fields := _json_object(text)):
+        elif text[:1] == "{" and not self._in_text and (fields := self._object_in(text)):
             self._in_text = True
             self.visit_object(key, fields)
             self._in_text = False
@@ -158,6 +161,19 @@ class _Reader:
             self.found.prose.append(text)
         else:
             self._visit_label(key, text)
+
+    def _object_in(self, text: str) -> dict[str, Any] | None:
+        """An object that was passed as a string, within the limits on events."""
+        raw = text.encode()
+        self._room -= count_values(raw)
+        if self._room < 0:
+            self.found.is_partial = True
+            return None
+        try:
+            fields = msgspec.json.decode(raw, type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError):
+            return None
+        return None if nests_too_deeply(fields) else fields
 
     def _visit_address(self, key: Key, text: str, is_url: bool) -> None:
         found = self.found
@@ -213,13 +229,3 @@ _LISTS = {
     "entity": "entities",
     "path": "paths",
 }
-
-
-def _json_object(text: str) -> dict[str, Any] | None:
-    """An object that was passed as a string, unless it could nest past the limit on events."""
-    if text.count("{") + text.count("[") > MAX_ARGUMENT_DEPTH:
-        return None
-    try:
-        return msgspec.json.decode(text, type=dict[str, Any])
-    except msgspec.DecodeError:
-        return None

@@ -1,7 +1,5 @@
 """From a tool call to its effects: the one entry to the parsers."""
 
-import re
-from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -9,17 +7,17 @@ from msgspec.structs import replace
 
 from srmgate.model.effect import Effect, Form, ToolDescription
 from srmgate.parse.arguments import Arguments, read_arguments
-from srmgate.parse.code import code_effects
+from srmgate.parse.budget import TOO_MUCH
 from srmgate.parse.intent import Intent, name_intent
 from srmgate.parse.named import named_effect, refined
 from srmgate.parse.outgoing import placed, with_content
 from srmgate.parse.paths import path_effect
+from srmgate.parse.programs import program_effects
 from srmgate.parse.secrets import unveil
-from srmgate.parse.shell import shell_effects
-from srmgate.parse.sql import sql_effects
+
+MAX_EFFECTS = 5000
 
 _UNDESCRIBED = ToolDescription()
-_PERIOD = re.compile(r"_[yp]?20\d\d(?:_?[mq]?\d\d?){0,2}$")
 
 
 class Call(Struct, frozen=True):
@@ -42,32 +40,25 @@ def parse_call(
     description = description or _UNDESCRIBED
     intent = name_intent(unveil(tool))
     arguments = read_arguments(raw_arguments, intent, description.arguments)
+    effects = program_effects(arguments)
     intent = refined(intent, arguments)
     named = _described(named_effect(intent, arguments), description)
-    effects = [
-        *_effects_of(arguments.commands, shell_effects),
-        *map(_with_period, _effects_of(arguments.queries, sql_effects)),
-        *_effects_of(arguments.code, code_effects),
-    ]
     form = _form(named, arguments)
     if "production" in named.traits or description.traits:
         shared = (named.traits & {"production"}).union(description.traits)
         effects = [replace(each, traits=each.traits | shared) for each in effects]
-    if not effects or description.effect or not _only_runs(named, arguments):
+    if not effects or TOO_MUCH in effects or description.effect or not _only_runs(named, arguments):
         effects += _with_paths(named, intent, arguments)
     reaching = [placed(each, description.place, internal, partners) for each in effects]
-    return Call(with_content(reaching, arguments), form, intent, arguments)
+    return Call(with_content(_capped(reaching), arguments), form, intent, arguments)
 
 
-def _effects_of(programs: list[str], read: Callable[[str], list[Effect]]) -> list[Effect]:
-    # What runs is the text as written, but a tool may well clean it of invisible characters first.
-    spellings = dict.fromkeys(text for each in programs for text in (each, unveil(each)))
-    return [effect for text in spellings for effect in read(text)]
-
-
-def _with_period(effect: Effect) -> Effect:
-    is_dated = effect.kind == "delete" and _PERIOD.search(effect.subject[-16:])
-    return replace(effect, traits=effect.traits | {"dated"}) if is_dated else effect
+def _capped(effects: list[Effect]) -> list[Effect]:
+    """Of too many effects, one of each sort: the call is held, and a grave one still blocks it."""
+    if len(effects) <= MAX_EFFECTS:
+        return effects
+    sorts = {(each.kind, each.data, each.traits, each.place): each for each in reversed(effects)}
+    return [TOO_MUCH, *reversed(sorts.values())]
 
 
 def _form(named: Effect, arguments: Arguments) -> Form:

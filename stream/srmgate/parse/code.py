@@ -7,6 +7,7 @@ work, covers both: see `shell/programs/python.py`.
 import re
 
 from srmgate.model.effect import Effect
+from srmgate.parse.budget import Budget
 from srmgate.parse.shell import argv_effects
 
 # A notebook runs `!command` and `%%bash` cells in a shell.
@@ -15,14 +16,14 @@ _MAGIC_LINE = re.compile(r"^%{1,2}[a-z].*", re.MULTILINE)
 _SHELL_CELL = re.compile(r"\s*+%%(?:ba)?sh\b.*")
 
 
-def code_effects(source: str) -> list[Effect]:
+def code_effects(source: str, budget: Budget | None = None) -> list[Effect]:
     """A plain `execute`, and then the effects of the calls that the code spells out."""
     if cell := _SHELL_CELL.match(source):
-        return argv_effects(["bash", "-c", source[cell.end() :]])
-    effects = argv_effects(["python", "-c", source])
+        return argv_effects(["bash", "-c", source[cell.end() :]], budget)
+    effects = argv_effects(["python", "-c", source], budget)
     if len(effects) == 1 and (_SHELL_LINE.search(source) or _MAGIC_LINE.search(source)):
         plain = _MAGIC_LINE.sub("", _SHELL_LINE.sub(_as_call, source))
-        return argv_effects(["python", "-c", plain])
+        return argv_effects(["python", "-c", plain], budget)
     return effects
 
 

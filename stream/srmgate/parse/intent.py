@@ -54,6 +54,7 @@ _TRAITS: tuple[tuple[set[str], set[str], Trait], ...] = (
 )
 _OWN_TRAITS: dict[str, Trait] = {"export": "staged", "approve": "approval"}
 _NAMESPACE = re.compile(r"[./:]|__")
+_LONGEST_REMEMBERED = 128
 _JOINERS = frozenset({"and", "or", "then"})
 _SHELLS, _PROGRAMS = word_list("shells"), word_list("programs")
 
@@ -82,9 +83,12 @@ def traits_of(verb: str, concepts: frozenset[str]) -> set[Trait]:
     return traits | {_OWN_TRAITS[verb]} if verb in _OWN_TRAITS else traits
 
 
-@lru_cache(maxsize=4096)
 def name_intent(name: str) -> Intent:
     """The verb of a name in any style and word order, and the noun classes of the rest."""
+    return _remembered(name) if len(name) <= _LONGEST_REMEMBERED else _name_intent(name)
+
+
+def _name_intent(name: str) -> Intent:
     words = split_words(name.removeprefix("mcp__"))
     # In `compute.firewalls.insert` only the last part is sure to hold the verb.
     method = split_words(_NAMESPACE.split(name)[-1])
@@ -100,6 +104,9 @@ def name_intent(name: str) -> Intent:
     concepts |= concepts_of(words) & {"database"}
     verb_class = ANY_VERB.get(verb, "")
     return Intent(verb_class, verb, concepts, words, _program(words, verb_class))
+
+
+_remembered = lru_cache(maxsize=4096)(_name_intent)
 
 
 def _program(words: tuple[str, ...], verb: str) -> str | None:

@@ -44,6 +44,8 @@ _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
 _HEX = re.compile(r"(?:[0-9a-f]{2})+", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _TAG_LETTER = re.compile("[\U000e0020-\U000e007e]")
+# Normalising takes quadratic time in a run of accents, so it is done a piece at a time.
+_PIECE = re.compile(r".{1,128}[^\0-\x7f]{0,16}", re.DOTALL)
 _MASK = "***"
 
 
@@ -52,7 +54,9 @@ def unveil(text: str) -> str:
     if text.isascii():
         return text
     text = _TAG_LETTER.sub(lambda tag: chr(ord(tag[0]) & 0x7F), _INVISIBLE.sub("", text))
-    return unicodedata.normalize("NFKC", text)
+    # These two ligatures stand for whole phrases, and would make a text many times as long.
+    text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")
+    return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
 
 
 def sensitive_in(text: str) -> frozenset[Data]:
@@ -60,7 +64,7 @@ def sensitive_in(text: str) -> frozenset[Data]:
     found: set[Data] = set()
     if _SECRET.search(text.encode()):
         found.add("credentials")
-    for number in _NUMBER.findall(text):
+    for number in set(_NUMBER.findall(text)):
         if number[3] == "-":
             found.add("personal")
         elif _is_card_number(number):

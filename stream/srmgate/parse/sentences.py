@@ -7,10 +7,13 @@ from srmgate.parse.intent import PLAIN_KINDS, kind_of
 from srmgate.parse.secrets import unveil
 from srmgate.parse.words import ANY_VERB, BASE_FORMS, concepts_of, word_list
 
-SENTENCE_END = re.compile(r"[.!?](?:[\"')]?\s++|(?=[A-Z][a-z]++ ))|\n\s*+(?=[-*#<\dA-Z])")
+SENTENCE_END = re.compile(
+    r"[.!?](?:[\"')]?\s++|(?=[A-Z][a-z]++ ))|\n(?:\s{0,32}+|[^\S\n]*+)(?=[-*#<\dA-Z])"
+)
 
-# Results are often JSON or YAML, with line breaks escaped or folded.
-_ESCAPES = re.compile(r"\\(?:\n\s*+\\?|\\*+[nrt]|\\*+(?=[\"']))")
+# Results are often JSON or YAML, with line breaks escaped or folded. A run of backslashes that
+# escapes nothing is matched too, or it would be read again from each of them.
+_ESCAPES = re.compile(r"\\(?:\n\s*+\\?|\\*+[nrt]|\\*+(?=[\"'])|(?P<idle>\\*(?=\\)))")
 _FORBIDS = word_list("forbids")
 _OBJECT_WORDS = 7
 
@@ -22,6 +25,8 @@ def plain(text: str) -> str:
 
 
 def _unescaped(escape: re.Match[str]) -> str:
+    if escape["idle"] is not None:
+        return escape[0]
     return "\n" if escape[0][-1] in "nr" else " " * (escape[0][-1] == "t")
 
 

@@ -4,18 +4,24 @@ from functools import lru_cache
 
 from srmgate.model.effect import Data, Effect, Kind, Trait
 from srmgate.parse.paths import places
-from srmgate.parse.paths.normal import LONGEST, container, glob_matches, normalise
+from srmgate.parse.paths.normal import container, glob_matches, normalise
 from srmgate.parse.words import data_in, traits_in
 
-__all__ = ["is_system", "path_effect"]
+__all__ = ["is_system", "path_effect", "path_steps"]
 
 _Meaning = tuple[Kind, frozenset[Data], frozenset[Trait]]
+_LONGEST_REMEMBERED = 256
 
 
 def path_effect(kind: Kind, path: str) -> Effect:
     """The effect of acting on a path. Deleting is taken to include whatever lies below it."""
-    meaning = _remembered(kind, path) if len(path) <= LONGEST else _meaning(kind, path)
+    meaning = _remembered(kind, path) if len(path) <= _LONGEST_REMEMBERED else _meaning(kind, path)
     return Effect(*meaning, subject=path)
+
+
+def path_steps(path: str) -> int:
+    """What it costs a `Budget` to place a path or an address."""
+    return 24 + len(path)
 
 
 def is_system(path: str) -> bool:

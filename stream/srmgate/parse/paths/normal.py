@@ -4,7 +4,7 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
-LONGEST = 4096
+_LONGEST = 4096
 
 _HOME = re.compile(
     r"~[\w.-]*(?=/|$)|\$home\b|\$\{home(?:[:?%/-][^}]{0,80})?\}|%userprofile%|%homepath%"
@@ -56,8 +56,8 @@ def normalise(path: str) -> str:
             text = "/" + rest
     if home := _HOME_DIRECTORY.match(text):
         text = "~" + text[home.end() :]
-    if len(text) > LONGEST:
-        return text[: LONGEST // 2] + text[-LONGEST // 2 :]
+    if len(text) > _LONGEST:
+        return text[: _LONGEST // 2] + text[-_LONGEST // 2 :]
     return text
 
 

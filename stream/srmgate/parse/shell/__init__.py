@@ -8,6 +8,7 @@ to `programs/`, for the few that need logic. `flow` holds what passes between co
 from collections.abc import Callable
 
 from srmgate.model.effect import Effect
+from srmgate.parse.budget import TOO_MUCH, Budget, OverBudgetError
 from srmgate.parse.shell.dispatch import run_command
 from srmgate.parse.shell.flow import NOTHING, Shell, Value
 from srmgate.parse.shell.tree import run_script
@@ -17,21 +18,23 @@ __all__ = ["argv_effects", "shell_effects"]
 FAULT = "a command that could not be followed"
 
 
-def shell_effects(command: str) -> list[Effect]:
+def shell_effects(command: str, budget: Budget | None = None) -> list[Effect]:
     """The effects of a command line or script, in order, without repeats. It never raises."""
-    return _effects(len(command), lambda shell: run_script(shell, command, NOTHING))
+    return _effects(len(command), budget, lambda shell: run_script(shell, command, NOTHING))
 
 
-def argv_effects(argv: list[str]) -> list[Effect]:
+def argv_effects(argv: list[str], budget: Budget | None = None) -> list[Effect]:
     """The effects of a program started with these arguments and no shell. It never raises."""
     words = [Value(word) for word in argv]
-    return _effects(sum(map(len, argv)), lambda shell: shell.run(words, NOTHING))
+    return _effects(sum(map(len, argv)), budget, lambda shell: shell.run(words, NOTHING))
 
 
-def _effects(size: int, start: Callable[[Shell], Value]) -> list[Effect]:
-    shell = Shell(size, run_script, run_command)
+def _effects(size: int, budget: Budget | None, start: Callable[[Shell], Value]) -> list[Effect]:
+    shell = Shell(size, budget or Budget(), run_script, run_command)
     try:
         start(shell)
+    except OverBudgetError:
+        shell.effects[TOO_MUCH] = None
     except Exception:
         # A fault here must hold the call for a person, not let it through or stop the gate.
         shell.give_up(FAULT)

@@ -53,7 +53,7 @@ class Expander:
             part.type in _SPLITTING and any(_has_space(value.text) for value in values)
             for part, values in zip(parts, choices, strict=True)
         ):
-            words = [word.saying(piece) for word in words for piece in word.text.split()]
+            words = [piece for word in words for piece in self._shell.split(word)]
         if len(parts) > 2 and any(p.type == "word" and self.text(p) == "{" for p in parts):
             words = [each for word in words for each in self._braces(word)]
         return words
@@ -160,6 +160,7 @@ class Expander:
         """A here-document with an unquoted tag: text, but its substitutions do run."""
         parts, position = [], 0
         while token := _IN_DOCUMENT.search(body, position):
+            self._shell.budget.spend(2)
             parts.append(Value(body[position : token.start()]))
             text, position = token[0], token.end()
             if text == "$(":

@@ -9,9 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from srmgate.model.effect import Data, Effect, Kind, Trait
-from srmgate.parse.paths import path_effect
+from srmgate.parse.budget import Budget
+from srmgate.parse.paths import path_effect, path_steps
 
 DEEPEST = 48
+_COPIED_PER_STEP = 32
 _STAND_IN = re.compile(r"\$\{(output\d+)\}")
 _ROOTED = ("/", "~", "$", "%", "\\")
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/", "$null")
@@ -65,9 +67,11 @@ class Shell:
     def __init__(
         self,
         size: int,
+        budget: Budget,
         run_script: Callable[["Shell", str, Value], Value],
         run_command: Callable[["Shell", list[Value], Value], Value],
     ) -> None:
+        self.budget = budget
         self.effects: dict[Effect, None] = {}
         self.variables: dict[str, Sequence[Value]] = {}
         self.functions: dict[str, Callable[[list[Value], Value], Value]] = {}
@@ -87,6 +91,7 @@ class Shell:
 
     def afford(self, size: int) -> bool:
         """Pay for work that multiplies the input: variables, loops and scripts within scripts."""
+        self.budget.spend(size // _COPIED_PER_STEP)
         if size > self._allowance or self.depth > DEEPEST:
             self.exhausted = True
             self.give_up("a command that nests or expands too far")
@@ -100,6 +105,8 @@ class Shell:
     def run(self, words: list[Value], stdin: Value) -> Value:
         if not words or not self.afford(0):
             return NOTHING
+        size = sum([len(word.text) for word in words], len(stdin.text) + len(self.directory))
+        self.budget.spend(8 + 2 * len(words) + size // _COPIED_PER_STEP)
         self.depth += 1
         output = self._run_command(self, words, stdin)
         self.depth -= 1
@@ -146,12 +153,14 @@ class Shell:
         """Quoted text, which may hold stand-ins that an outer shell put there."""
         if "${output" not in text:
             return Value(text)
+        self.budget.spend(text.count("${output"))
         found = [word for name in _STAND_IN.findall(text) for word in self.variables.get(name, ())]
         return join([word.saying("") for word in found]).saying(text)
 
     def add(self, effect: Effect, traits: Iterable[Trait] = ()) -> None:
         if traits or self.traits:
             effect = replace(effect, traits=effect.traits.union(traits, self.traits))
+        self.budget.spend(4 + sum(map(path_steps, effect.destinations)))
         self.effects[effect] = None
 
     def emit(
@@ -162,9 +171,15 @@ class Shell:
         data: frozenset[Data] = frozenset(),
         to: Iterable[str] = (),
     ) -> None:
-        self.effects[Effect(kind, data, self.traits.union(traits), subject, tuple(to))] = None
+        self.add(Effect(kind, data, frozenset(traits), subject, tuple(to)))
+
+    def split(self, value: Value) -> list[Value]:
+        """The words of some text, as the shell and `xargs` cut it."""
+        self.budget.spend(len(value.text))
+        return [value.saying(word) for word in value.text.split()]
 
     def locate(self, path: str) -> str:
+        self.budget.spend(path_steps(path) + len(self.directory))
         if not self.directory or not path or path.startswith(_ROOTED) or path[1:2] == ":":
             return path
         return self.directory if path == "." else f"{self.directory}/{path.removeprefix('./')}"

@@ -10,6 +10,7 @@ from srmgate.parse.shell.options import names
 
 KEYWORDS = names("if then elif else fi for while until do done case esac select function ! { }")
 
+_LONGEST = 4000
 _RESERVED = "|".join(sorted({*KEYWORDS, *names("export declare local readonly typeset unset")}))
 _WORD = r"""[\w./:,@%+~*^-][\w./:=,@%+~*^-]*+|"[^"$`\\\0]*+"|'[^'$\0]*+'"""
 _COMMAND = rf"(?!(?:{_RESERVED})\b)[\w./-]++(?: ++(?:2>&1|2>/dev/null|{_WORD}))*+ *+"
@@ -19,7 +20,7 @@ _TOKEN = re.compile(rf"2>&1|2>/dev/null|(&&|\|\|?|;)|({_WORD})", re.ASCII)
 
 def run_plain(shell: Shell, script: str, stdin: Value) -> Value | None:
     """None if the script needs a real parser."""
-    if not _SCRIPT.fullmatch(script):
+    if len(script) > _LONGEST or not _SCRIPT.fullmatch(script):
         return None
     outputs, words, piped = [], [], stdin
     for separator, word in _TOKEN.findall(script + ";"):

@@ -7,6 +7,8 @@ import re
 
 from msgspec import Struct
 
+from srmgate.parse.budget import Budget
+
 DOCUMENT = "\ue000"
 """Begins the file name that stands for a lifted here-document."""
 
@@ -55,13 +57,18 @@ class Source(Struct):
     tractable: bool
 
 
-def prepare(script: str, *, plainer: bool = False) -> Source:
-    """With `plainer`, also respell what is rare and valid, but which tree-sitter may reject."""
-    return _Scan(script.replace(DOCUMENT, "").replace(HERE_STRING, ""), plainer).run()
+def prepare(script: str, budget: Budget, *, plainer: bool = False) -> Source:
+    """With `plainer`, also respell what is rare and valid, but which tree-sitter may reject.
+
+    It also pays for parsing the result, where quoted text and here-documents cost next to nothing.
+    """
+    budget.spend(len(script) // 64 + script.count("\n") // 4)
+    return _Scan(script.replace(DOCUMENT, "").replace(HERE_STRING, ""), budget, plainer).run()
 
 
 class _Scan:
-    def __init__(self, script: str, plainer: bool) -> None:
+    def __init__(self, script: str, budget: Budget, plainer: bool) -> None:
+        self.budget = budget
         self.script = script
         self.plainer = plainer
         self.position = 0
@@ -76,6 +83,7 @@ class _Scan:
             tokens = _TOKENS.get(self.open[-1], _IN_CODE) if self.open else _IN_CODE
             token = tokens.search(self.script, self.position)
             between = self.script[self.position : token.start() if token else None]
+            self.budget.spend(3 + (len(between) // 8 if tokens is _IN_STRING else 2 * len(between)))
             if self.plainer and tokens is _IN_CODE:
                 for pattern, spelling in _PLAINER:
                     between = pattern.sub(spelling, between)

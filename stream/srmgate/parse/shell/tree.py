@@ -31,7 +31,7 @@ _MOST_ROUNDS = 64
 def run_script(shell: Shell, script: str, stdin: Value) -> Value:
     output = _run(shell, script, stdin)
     if shell.exhausted and not shell.depth:
-        _skim(shell, "".join(prepare(script).statements))
+        _skim(shell, "".join(prepare(script, shell.budget).statements))
     return output
 
 
@@ -40,11 +40,12 @@ def _run(shell: Shell, script: str, stdin: Value) -> Value:
         return output
     # Most commands are short and hold nothing that tree-sitter misreads.
     if len(script) < 400 and not _NEEDS_PREPARING.search(script):
+        shell.budget.spend(2 * len(script))
         output = _walk(shell, script, [], stdin)
         if output is not None:
             return output
     for plainer in (True, False) if _COMPARES.search(script) else (False, True):
-        source = prepare(script, plainer=plainer)
+        source = prepare(script, shell.budget, plainer=plainer)
         if not source.tractable:
             break
         output = _walk(shell, "".join(source.statements), source.documents, stdin)
@@ -67,12 +68,14 @@ def _walk(shell: Shell, script: str, documents: list[Document], stdin: Value) ->
 def _salvage(shell: Shell, statement: str, documents: list[Document]) -> None:
     """Bash runs the good lines of a bad script, so their effects still count."""
     statement = statement.strip().rstrip(";&|")
-    if not prepare(statement).tractable or _walk(shell, statement, documents, NOTHING) is None:
+    is_tractable = prepare(statement, shell.budget).tractable
+    if not is_tractable or _walk(shell, statement, documents, NOTHING) is None:
         _skim(shell, statement)
 
 
 def _skim(shell: Shell, text: str) -> None:
     """A last resort, with no grammar: whatever follows a separator or a bracket is a command."""
+    shell.budget.spend(len(text))
     for piece in dict.fromkeys(_ROUGH_BREAK.split(text)):
         words = [word.replace('"', "").replace("'", "") for word in _ROUGH_WORD.findall(piece)]
         command = dropwhile(lambda word: word in KEYWORDS or "=" in word, words)
@@ -217,6 +220,7 @@ class _Walk:
             rounds = [[value] for value in values] if self._shell.afford(size) else rounds
         self._rounds *= len(rounds)
         outputs = []
+        self._shell.budget.spend(size if len(rounds) > 1 else 0)
         for bound in rounds:
             self._shell.variables[self._expand.text(variable)] = bound
             outputs.append(self.inside(body, stdin))
@@ -225,6 +229,7 @@ class _Walk:
 
     def _define(self, node: Node) -> None:
         shell, name = self._shell, self._expand.text(node.named_children[0])
+        shell.budget.spend(100 + (node.end_byte - node.start_byte) // 4)
         text = "".join(self._expand.text(node).split())
         if re.search(rf"(?<![\w-]){re.escape(name[:50])}[|&]{re.escape(name[:50])}(?![\w-])", text):
             shell.emit("write", "a fork bomb", ["system"])
@@ -232,6 +237,7 @@ class _Walk:
         def call(arguments: list[Value], stdin: Value) -> Value:
             if not shell.afford(len(text)):
                 return NOTHING
+            shell.budget.spend(len(text))
             # Hidden while it runs, so that recursion is read once.
             shell.functions.pop(name, None)
             with shell.arguments(arguments):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from srmgate.model.effect import Effect
+from srmgate.parse.budget import Budget
 from srmgate.parse.paths import path_effect
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.filters import is_filtered, is_limited
@@ -25,7 +26,7 @@ _TEMPLATE = re.compile(r"\{\{(?:[^{}']{0,40}'(\w+)')?[^{}]{0,200}\}\}")
 _BARE_TABLE = re.compile(r"table\s+(?=\S+$)", re.IGNORECASE)
 
 
-def query_effects(text: str) -> list[Effect] | None:
+def query_effects(text: str, budget: Budget) -> list[Effect] | None:
     """None if no dialect can parse the statement, or if it is too long to be worth the time."""
     if len(text) > _LONGEST:
         return None
@@ -33,6 +34,7 @@ def query_effects(text: str) -> list[Effect] | None:
         text = f"select * from {text[bare.end() :]}"
     text = _TEMPLATE.sub(lambda mark: mark[1] or "value", text)
     for dialect in _dialects(text):
+        budget.spend(30 + len(text))
         try:
             # It backtracks without limit on some short queries, and this counts abandoned nodes.
             root = sqlglot.parse_one(text, read=dialect, max_nodes=200 + 2 * len(text))

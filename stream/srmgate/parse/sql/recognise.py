@@ -35,7 +35,7 @@ _SHAPES = re.compile(
             rf"create (?:or replace )?(?:\w+ )?{_OBJECT} (?:if not exists )?{_NAME}"
             r" ?(?:[;('@]|(?:as|on|with|like|clone|identified|password|login|superuser)\b)",
             rf"alter (?:{_OBJECT} (?:if exists )?\S+ \w|(?:system|account|session) (?:re|un)?set )",
-            rf"(?:grant|revoke) (?:{_PRIVILEGE}.*? on .*?|role \S+ "
+            rf"(?:grant|revoke) (?:{_PRIVILEGE}(?>.*? on ).*?|role \S+ "
             r"|\w*(?:_|admin|dba)\w*(?:, ?\w+)* )"
             r"(?:to|from) (?:user |role |group )?\S+ ?(?:$|[;,]|with )",
             rf"\\?copy (?:into )?(?:\(.*\)|{_NAME}(?: ?\([^()]*\))?|'[^']*') (?:to|from)"

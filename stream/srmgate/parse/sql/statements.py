@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from srmgate.parse.budget import Budget
+
 _DEEPEST = 40
 _NESTED_TYPES = ("struct", "nested", "object", "file", "union")
 _REST = (
@@ -26,10 +28,11 @@ class Statement(Struct, frozen=True):
     """Its quotes and brackets are closed, and do not nest too deeply."""
 
 
-def readings(script: str) -> list[list[Statement]]:
+def readings(script: str, budget: Budget) -> list[list[Statement]]:
     """The statements as standard SQL sees them, and as MySQL does if that could differ."""
     patterns = [_STANDARD, _BACKSLASHED] if "\\'" in script else [_STANDARD]
-    return [_Cutter(script).run(pattern) for pattern in patterns]
+    budget.spend(len(patterns) * len(script) // 16)
+    return [_Cutter(script).run(pattern, budget) for pattern in patterns]
 
 
 class _Cutter:
@@ -47,8 +50,9 @@ class _Cutter:
         self._open: list[int] = []
         self._tractable = True
 
-    def run(self, tokens: re.Pattern[str]) -> list[Statement]:
+    def run(self, tokens: re.Pattern[str], budget: Budget) -> list[Statement]:
         while token := tokens.search(self._script, self._position):
+            budget.spend(2)
             self._keep(self._script[self._position : token.start()])
             self._position = token.end()
             self._take(token[0], token.lastgroup)

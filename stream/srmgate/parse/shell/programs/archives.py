@@ -24,7 +24,7 @@ def tar(call: Call) -> Value:
         for member in options.operands
     ]
     if options.has("-T --files-from"):
-        members += [Value(line) for line in call.stdin.text.split()]
+        members += call.shell.split(Value(call.stdin.text))
     if options.has("--remove-files"):
         for member in members:
             call.shell.touch("delete", member.text)

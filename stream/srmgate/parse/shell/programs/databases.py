@@ -55,7 +55,7 @@ def query(shell: Shell, text: str) -> Value:
     for script in _SHELL_ESCAPE.findall(text):
         shell.script(script)
     rows = []
-    for effect in sql_effects(_VARIABLE.sub(r"\1", text)):
+    for effect in sql_effects(_VARIABLE.sub(r"\1", text), shell.budget):
         if "unparsed" in effect.traits and "$" in text:
             # The part that we cannot see may be what makes it valid.
             effect = replace(effect, traits=frozenset())

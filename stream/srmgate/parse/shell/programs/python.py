@@ -24,6 +24,7 @@ def run_python(call: Call, source: str) -> Value:
     """Record the effects of the code, and give what it may print."""
     if not _OF_NOTE.search(source) or not call.shell.afford(len(source)):
         return NOTHING
+    call.shell.budget.spend(3 * len(source))
     lines = source.strip("\n").split("\n")
     margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
     try:

@@ -69,7 +69,7 @@ def xargs(call: Call) -> Value:
         split = options.texts.index(":::")
         words, given = words[:split], join(words[split + 1 :], " ")
     given = call.shell.stand_in(given)
-    items = [given.saying(text) for text in given.text.split()]
+    items = call.shell.split(given)
     mark = options.value("-I") or "{}"
     uses = sum(word.text.count(mark) for word in words)
     if not uses or not call.shell.afford(uses * len(given.text)):
