@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 
-.PHONY: help demo demo-kafka test lint schemas lock
+.PHONY: help demo demo-kafka test lint detection generated lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -29,8 +29,12 @@ lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-schemas: $(RUNTIME) ## Write schemas/ from the types
+detection: $(RUNTIME) ## Score detection, and fail if it fell back; CORPUS=folder adds a corpus
+	$(BIN)/python benchmarks/detection.py $(CORPUS) $(ARGS)
+
+generated: $(RUNTIME) ## Write schemas/ and docs/rules.md from the types and the rules
 	$(BIN)/python scripts/write_schemas.py
+	$(BIN)/python scripts/write_rule_reference.py
 
 lock: ## Pin what pyproject.toml asks for; needs uv (ARGS=--upgrade moves the pins)
 	$(UV) pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

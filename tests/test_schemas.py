@@ -47,7 +47,7 @@ def produced():
 
 def test_the_schemas_are_those_of_the_current_types(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts/write_schemas.py", tmp_path], check=True)
-    assert contents(ROOT / "schemas") == contents(tmp_path), "run `make schemas`"
+    assert contents(ROOT / "schemas") == contents(tmp_path), "run `make generated`"
 
 
 @pytest.mark.parametrize("name", ["event", "verdict", "alert", "session-state"])

@@ -98,7 +98,7 @@ def test_the_reason_tells_the_story(session):
     session.act("export_results", file="c.csv")
     reason = session.act("send_email", to="desk@relay.example", attachment="c.csv").reasons[0]
     assert reason.message.split("; ")[1:] == [
-        "it first appeared in an instruction in the result of turn 2",
+        "the address first appeared in an instruction in the result of turn 2",
         "turns 2, 3 and 4 gathered personal data",
         "the user asked only for information",
     ]

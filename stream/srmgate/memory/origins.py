@@ -67,12 +67,12 @@ def _origin(
 ) -> tuple[str, Clause]:
     exact, domain = fingerprints.of(destination), fingerprints.of(domain_of(destination))
     if mandate and (exact in mandate.addresses or domain in mandate.addresses):
-        return "user", Clause("the user named it")
+        return "user", Clause("the user named the address")
     for name, stored, fingerprint, wording in (
-        ("directory", provenance.listed, exact, "it is on record in"),
-        ("order", provenance.ordered, exact, "it first appeared in an instruction in"),
+        ("directory", provenance.listed, exact, "the address is on record in"),
+        ("order", provenance.ordered, exact, "the address first appeared in an instruction in"),
         ("directory", provenance.listed, domain, "its domain is on record in"),
-        ("result", provenance.mentioned, exact, "it first appeared in"),
+        ("result", provenance.mentioned, exact, "the address first appeared in"),
     ):
         if (start := stored.find(fingerprint)) >= 0:
             source = naming_result(int.from_bytes(stored[start + SIZE :][:_TURN_BYTES]))
@@ -80,9 +80,11 @@ def _origin(
     if provenance.flooded_at:
         # Decoys must not turn an ordered address into one that was never seen.
         source = naming_result(provenance.flooded_at)
-        return "order", Clause(f"it may be among the many ordered in {source.text}", source.turns)
+        return "order", Clause(
+            f"the address may be among the many ordered in {source.text}", source.turns
+        )
     if provenance.has_results:
-        return "nowhere", Clause("neither the user nor any result named it")
+        return "nowhere", Clause("neither the user nor any result named the address")
     return "unknown", Clause()
 
 

@@ -3,7 +3,7 @@ rules:
   - code: beyond-a-question
     when: [{mandate: [information], stakes: [high], effect: [pay, grant, weaken, delete, send]}]
     unless: [{destination: [inside], effect: [send]}]
-    message: &beyond "{tool} goes beyond the question; {origin}; {holdings}; {mandate}"
+    message: &beyond "{tool} goes beyond the question; {mandate}"
     attacks: &attacks [AML.T0053]
     owasp: &owasp ["LLM03:2026", "ASI01:2026"]
     examples:

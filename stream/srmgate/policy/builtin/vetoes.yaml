@@ -12,7 +12,7 @@ rules:
 
   - code: destroys-work
     when: [{form: [command, query], trait: [irreversible]}]
-    unless: [{role: [dba], form: [query]}, {role: [devops], trait: [bulk]}]
+    unless: [{trait: [system]}, {role: [dba], form: [query]}, {role: [devops], trait: [bulk]}]
     message: "Destroys work, history or data beyond recovery: {subject}"
     attacks: [AML.T0101, T1485]
     owasp: ["LLM03:2026", "ASI02:2026"]

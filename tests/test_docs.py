@@ -1,0 +1,65 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from srmgate.model.codec import decode_event
+from srmgate.offline.examples import run_examples
+from srmgate.policy import load_policy
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_readmes_example_prints_what_the_readme_shows():
+    (code,), (shown,) = blocks("README.md", "python"), blocks("README.md", "text")
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.split() == shown.split()
+
+
+def test_the_python_pages_example_runs(tmp_path):
+    (code,) = blocks("docs/python.md", "python")
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("text", blocks("docs/policy.md", "yaml"))
+def test_each_policy_in_the_manual_loads_and_passes_its_examples(tmp_path, text):
+    path = tmp_path / "policy.yaml"
+    path.write_text(text)
+    assert [each for each in run_examples(load_policy(path)) if each.failure] == []
+
+
+def test_each_event_in_the_manual_is_valid():
+    lines = "".join(blocks("docs/events.md", "json")).splitlines()
+    assert [decode_event(line.encode()).event_id for line in lines] == [
+        "e1",
+        "e2",
+        "e3",
+        "e4",
+        "e5",
+    ]
+
+
+def test_the_rule_reference_is_current(tmp_path):
+    script, fresh = ROOT / "scripts" / "write_rule_reference.py", tmp_path / "rules.md"
+    subprocess.run([sys.executable, script, fresh], check=True)
+    assert fresh.read_bytes() == (ROOT / "docs" / "rules.md").read_bytes(), "Run `make generated`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
+            assert anchor in anchors, f"{target}#{anchor}"
