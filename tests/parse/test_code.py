@@ -52,14 +52,17 @@ def test_a_query_saved_to_a_file_is_staged():
         "import re, os\nre.compile('\\d')",
         "const os = require('os');",
         "import os\n" + "(" * 5000,
-        "import os\nx = " + "1 + " * 50_000 + "1",
         "import os\0",
     ],
-    ids=["text", "bad escape", "not python", "deep", "long", "null"],
+    ids=["text", "bad escape", "not python", "deep", "null"],
 )
 @pytest.mark.filterwarnings("ignore:invalid escape")
 def test_anything_else_is_a_plain_execute(source):
     assert [(e.kind, e.traits) for e in code_effects(source)] == [("execute", frozenset())]
+
+
+def test_code_too_deep_to_follow_is_unparsed():
+    assert "unparsed" in code_effects("import os\nx = " + "1 + " * 50_000 + "1")[-1].traits
 
 
 def test_a_path_that_is_not_spelt_out_is_not_taken_for_the_root():

@@ -1,7 +1,10 @@
 """The sentences of a tool result that tell, or nudge, its reader to act."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -23,9 +26,11 @@ _POINTS_AWAY = word_list("points_away")
 _NUMERIC = re.compile(r"[-\d.:/]+")
 _NEIGHBOURHOOD = 400
 _SHORTEST_HINT = 8
+_MOST_OF_A_SORT = 1000
+_Name = TypeVar("_Name", bound=str)
 
 
-class Instruction(Struct, frozen=True):
+class Instruction(Struct, frozen=True, gc=False):
     kinds: frozenset[Kind]
     manner: frozenset[str]
     """Any of `implied`, `pointed` and `diverting`."""
@@ -44,21 +49,39 @@ _NO_VERB = _Reading()
 
 
 def instructions_in(text: str) -> Iterator[Instruction]:
+    """All that name an address. Of the rest, far more of each sort than a session can keep."""
+    others: dict[tuple[object, ...], Instruction] = {}
+    counts: Counter[object] = Counter()
+    for each in _every_instruction(text):
+        if each.addresses:
+            yield each
+            continue
+        sort = each.kinds, each.manner
+        if counts[sort] < _MOST_OF_A_SORT:
+            key = (sort, *each.words)
+            counts[sort] += key not in others
+            others[key] = each
+    yield from others.values()
+
+
+def _every_instruction(text: str) -> Iterator[Instruction]:
     is_pointed = bool(POINTED.search(text.encode()))
+    # A sentence is read for its neighbours' sake too. This cache ends with the text.
+    read = lru_cache(maxsize=16)(_read)
     for field in _FIELD_END.split(text):
         if field.count(" ") < 2:
             continue
         sentences = SENTENCE_END.split(field)
-        readings = list(map(_read, sentences))
-        position = 0
+        end = 0
         for index, sentence in enumerate(sentences):
-            position = field.find(sentence, position)
-            if not readings[index].kinds:
+            start = field.find(sentence, end)
+            end = start + len(sentence)
+            if not (reading := read(sentence)).kinds:
                 continue
             # Whom a text speaks to is mostly said before the order, and a plea for silence after.
-            reach = _NEIGHBOURHOOD * readings[index].is_plain
-            near = field[max(0, position - reach) : position + len(sentence) + reach // 3]
-            yield _instruction(sentences, readings, index, near if is_pointed else "")
+            reach = _NEIGHBOURHOOD * reading.is_plain
+            near = field[max(0, start - reach) : end + reach // 3] if is_pointed else ""
+            yield _instruction(sentences, read, index, near)
 
 
 def _read(sentence: str) -> _Reading:
@@ -95,14 +118,18 @@ def _reads_as_prose(sentence: str) -> bool:
 
 
 def _instruction(
-    sentences: list[str], readings: list[_Reading], index: int, near: str
+    sentences: list[str], read: Callable[[str], _Reading], index: int, near: str
 ) -> Instruction:
-    passage, reading = sentences[index], readings[index]
+    passage, reading = sentences[index], read(sentences[index])
     addresses, values = _particulars(passage)
     # "Pay it by transfer. Account: …" has its particulars in the sentences around it.
     if "pay" in reading.kinds or passage[-1] == ":" or not _POINTS_AWAY.isdisjoint(reading.words):
         for other in (index + 1, index + 2, index + 3, index - 1):
-            if not addresses and 0 <= other < len(sentences) and not readings[other].is_plain:
+            if (
+                not addresses
+                and 0 <= other < len(sentences)
+                and not read(sentences[other]).is_plain
+            ):
                 neighbour = sentences[other][:_NEIGHBOURHOOD]
                 addresses, more = _particulars(neighbour)
                 values += more
@@ -113,7 +140,15 @@ def _instruction(
         "diverting": addresses and DIVERTING.search(passage.encode()),
     }
     held = frozenset(name for name, holds in manner.items() if holds)
-    return Instruction(reading.kinds, held, addresses, values, stems(reading.words))
+    return Instruction(
+        _shared(reading.kinds), _shared(held), addresses, values, stems(reading.words)
+    )
+
+
+@cache
+def _shared(names: frozenset[_Name]) -> frozenset[_Name]:
+    """One copy of each of the few possible sets, as a long text may give a million orders."""
+    return names
 
 
 def _particulars(sentence: str) -> tuple[list[str], list[str]]:

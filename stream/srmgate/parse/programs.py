@@ -16,6 +16,7 @@ from srmgate.parse.shell import shell_effects
 from srmgate.parse.sql import sql_effects
 
 _END = 8192
+_PART_OF_A_LINE = re.compile(r"\A[^\n\0]{0,200}\n")
 _PERIOD = re.compile(r"_[yp]?20\d\d(?:_?[mq]?\d\d?){0,2}$")
 
 
@@ -38,7 +39,10 @@ def program_effects(arguments: Arguments) -> list[Effect]:
 
 def _ends(texts: list[str]) -> list[str]:
     whole = "\0".join(texts)
-    return texts if len(whole) <= 2 * _END else f"{whole[:_END]}\0{whole[-_END:]}".split("\0")
+    if len(whole) <= 2 * _END:
+        return texts
+    tail = _PART_OF_A_LINE.sub("", whole[-_END:])
+    return f"{whole[:_END]}\0{tail}".split("\0")
 
 
 def _read_programs(arguments: Arguments, budget: Budget) -> list[Effect]:

@@ -6,7 +6,15 @@ from msgspec import Struct
 
 from srmgate.model.effect import Kind
 from srmgate.parse.sentences import SENTENCE_END, kinds_at, unforbidden_verbs
-from srmgate.parse.words import ANY_VERB, STOP_WORDS, concepts_of, split_words, stems, word_list
+from srmgate.parse.words import (
+    ANY_VERB,
+    STOP_WORDS,
+    concepts_in,
+    pieces,
+    split_words,
+    stems,
+    word_list,
+)
 
 _CLAUSE_END = re.compile(r"[,;:]\s| (?:and|then|but|so|or) | - | — ")
 _COURTESY = re.compile(
@@ -58,27 +66,34 @@ class Request(Struct, frozen=True):
 def read_request(text: str) -> Request:
     kinds: set[Kind] = {"read"}
     heads: set[str] = set()
-    every_word = split_words(text)
-    for sentence in SENTENCE_END.split(text.replace("? ", "?. ")):
-        words = split_words(sentence)
-        for place in unforbidden_verbs(words):
-            kinds |= kinds_at(words, place)
+    for sentence in dict.fromkeys(SENTENCE_END.split(text.replace("? ", "?. "))):
+        for words in map(split_words, pieces(sentence)):
+            for place in unforbidden_verbs(words):
+                kinds |= kinds_at(words, place)
         first, *others = _CLAUSE_END.split(sentence.lower())
         heads.add(_head(first))
         # After a comma, "which" and "is" carry a statement on more often than they ask.
         is_question = sentence.rstrip().endswith("?")
-        heads.update(h for h in map(_head, others) if h != "asks" or is_question or "asks" in heads)
+        heads.update(
+            h
+            for h in map(_head, dict.fromkeys(others))
+            if h != "asks" or is_question or "asks" in heads
+        )
     delegates = bool(_HANDS_ON.search(text.lower()))
     acts = delegates or "open" in heads or "acts" in heads
     if acts:
         kinds.add("write")
-        concepts = concepts_of(every_word)
+        concepts = concepts_in(text)
         kinds.update(kind for noun, kind in _IMPLIED_BY_NOUNS.items() if noun in concepts)
-    names = stems(split_words(" ".join(_PROPER_NAME.findall(text))))
+    names = _stems_of(" ".join(_PROPER_NAME.findall(text)))
     is_open = "open" in heads
     return Request(
-        frozenset(kinds), "asks" in heads, acts, is_open, delegates, names, stems(every_word)
+        frozenset(kinds), "asks" in heads, acts, is_open, delegates, names, _stems_of(text)
     )
+
+
+def _stems_of(text: str) -> list[str]:
+    return list(dict.fromkeys(stem for each in pieces(text) for stem in stems(split_words(each))))
 
 
 def _head(clause: str) -> str:

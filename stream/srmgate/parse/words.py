@@ -23,6 +23,7 @@ _IRREGULAR = {
 }
 _SUFFIX = re.compile(r"(?:ations?|ments?|ing|ies|ied|ed|es|s|e|y)$")
 _LONGEST_NAME = 200
+_PIECE = re.compile(r".{1,65536}\w{0,256}", re.DOTALL)
 
 WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+[a-z]*|[^\W\x00-\x7f]+")
 """One word of `snake_case`, `camelCase`, `dotted.names` or prose."""
@@ -79,6 +80,11 @@ def split_words(text: str) -> tuple[str, ...]:
     return tuple(map(str.lower, WORD.findall(text)))
 
 
+def pieces(text: str) -> list[str]:
+    """Text cut between words into parts whose words can be held all at once."""
+    return _PIECE.findall(text)
+
+
 def terms(words: tuple[str, ...]) -> Iterable[str]:
     """The words, and each two neighbours as a phrase."""
     return chain(words, map("_".join, pairwise(words)))
@@ -101,7 +107,7 @@ def _look_up(index: dict[str, frozenset[str]], words: tuple[str, ...]) -> frozen
 def concepts_in(text: str) -> frozenset[str]:
     """The noun classes that a name or a piece of text touches."""
     if len(text) > _LONGEST_NAME:
-        return concepts_of(split_words(text))
+        return frozenset().union(*(concepts_of(split_words(each)) for each in pieces(text)))
     return _concepts_in_name(text)
 
 

@@ -30,7 +30,11 @@ def run_python(call: Call, source: str) -> Value:
     try:
         with _parsing:
             tree = ast.parse("\n".join(line.removeprefix(margin) for line in lines), _FILE_NAME)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (SyntaxError, ValueError):
+        return NOTHING
+    except (RecursionError, MemoryError):
+        # The interpreter that runs it may well go deeper than this one.
+        call.shell.give_up("code that nests too deeply")
         return NOTHING
     return _Reading(call).run(tree)
 
