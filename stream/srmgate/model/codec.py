@@ -20,7 +20,9 @@ _TYPES = ("user_message", "action", "result")
 _ENDS = 8192
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
-_SHOWN_FIELD = re.compile(rb'(?:^|,)\s*"(type|session_id|event_id)"\s*:\s*("(?:[^"\\]|\\.)*+"|\d+)')
+_SHOWN_FIELD = re.compile(
+    rb'(?:^|,)\s*"(type|session_id|event_id)"\s*:\s*("(?:[^"\\]|\\.)*+"|-?[\d.]+)'
+)
 # Half of a character, as JavaScript leaves when it cuts a string. Whole escapes are passed over.
 _HALF_CHARACTER = re.compile(
     rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
@@ -66,8 +68,8 @@ def _decode_loosely(raw: bytes) -> Event:
         fields = _json_object(raw, "the event")
     except InvalidEventError as error:
         raise _invalid(str(error), _at_the_ends(raw)) from None
-    fields = {name: value for name, value in fields.items() if value is not None}
-    fields |= {name: str(fields[name]) for name in _ID_FIELDS if type(fields.get(name)) is int}
+    fields = {name: value for name, value in fields.items() if not _says_nothing(name, value)}
+    fields |= {name: _as_id(fields[name]) for name in _ID_FIELDS if name in fields}
     kind = fields.get("type")
     if not isinstance(kind, str) or kind.lower() not in _TYPES:
         raise _invalid(f"`type` must be one of {', '.join(_TYPES)}", fields)
@@ -81,6 +83,27 @@ def _decode_loosely(raw: bytes) -> Event:
     except (InvalidEventError, msgspec.ValidationError) as error:
         raise _invalid(str(error), fields) from None
     return event
+
+
+def _says_nothing(name: str, value: Any) -> bool:
+    """Whether a field is as good as absent. An empty `session_id` is not: it would lose memory."""
+    match name:
+        case "call_id" | "agent_id":
+            return value in (None, "")
+        case "arguments":
+            return value in (None, [], "null")
+        case "gate" if type(value) is dict and value:
+            return all(each is None for each in value.values())
+        case "time":
+            return type(value) not in (str, int, float)
+    return value is None
+
+
+def _as_id(value: Any) -> Any:
+    """A number as text. Data frames write 7 as `7.0`, and past 2**53 a float has lost digits."""
+    if type(value) is float and abs(value) < 2**53:
+        return str(value).removesuffix(".0")
+    return str(value) if type(value) is int else value
 
 
 def _arguments_in(raw: bytes) -> dict[str, Any]:
@@ -119,12 +142,10 @@ def _too_deep(what: str) -> str:
 def _invalid(cause: str, fields: Mapping[str, Any]) -> InvalidEventError:
     """The error, with those ids among the fields that are fit to be repeated."""
     session_id, event_id = (
-        str(value)
-        if type(value) in (str, int)
-        and 0 < len(str(value)) <= MAX_NAME_LENGTH
-        and str(value).isprintable()
+        value
+        if type(value) is str and 0 < len(value) <= MAX_NAME_LENGTH and value.isprintable()
         else None
-        for value in map(fields.get, _ID_FIELDS[:2])
+        for value in (_as_id(fields.get(name)) for name in _ID_FIELDS[:2])
     )
     is_action = isinstance(kind := fields.get("type"), str) and kind.lower() == "action"
     return InvalidEventError(cause, session_id=session_id, event_id=event_id, is_action=is_action)

@@ -12,7 +12,7 @@ MAX_VECTOR_LENGTH = 16_384
 Id = Annotated[
     str,
     Meta(
-        min_length=1, max_length=MAX_NAME_LENGTH, extra_json_schema={"type": ["string", "integer"]}
+        min_length=1, max_length=MAX_NAME_LENGTH, extra_json_schema={"type": ["string", "number"]}
     ),
 ]
 Unit = Annotated[float, Meta(ge=0, le=1)]

@@ -52,7 +52,8 @@ class LineFile:
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number from 1."""
-        stream = gzip.GzipFile(fileobj=self._stored) if self.name.endswith(".gz") else self._stored
+        is_packed = self.name.lower().endswith(".gz")
+        stream = gzip.GzipFile(fileobj=self._stored) if is_packed else self._stored
         most = len(BOM_UTF8) + self._limit + len(b"\r\n") + 1
         number = 1
         try:

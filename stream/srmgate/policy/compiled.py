@@ -9,11 +9,13 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from srmgate.model.effect import ToolDescription
+from srmgate.policy.digest import digest_of
 from srmgate.policy.overlay import overlay
 from srmgate.policy.rules import RuleSet
-from srmgate.policy.schema import PolicyFile, RiskParameters
+from srmgate.policy.schema import Examples, PolicyFile, RiskParameters
 
 GENERAL_ROLE = "general"
 
@@ -34,7 +36,6 @@ class Policy:
         self._settings = settings
         self._secret = secret
         file = msgspec.convert(settings, PolicyFile)
-        self.digest = _digest(file)
         self.key = sha256(secret).digest()
         self.key_id = sha256(self.key).digest()[:4]
         self.gate = file.gate
@@ -49,8 +50,19 @@ class Policy:
             for name, role in file.roles.items()
         }
         # The longest pattern is the most specific, whatever the order in the file.
-        patterns = sorted(file.tools, key=lambda name: ("*" in name, -len(name), name))
+        patterns = sorted(file.tools, key=lambda name: ("*" in name, -len(name), name.lower()))
         self._tools = [(re.compile(translate(name), re.I), file.tools[name]) for name in patterns]
+        self.digest = digest_of(
+            {
+                "gate": file.gate,
+                "memory": file.memory,
+                "internal": self.internal,
+                "partners": self.partners,
+                "roles": self._profiles,
+                "tools": {name.lower(): file.tools[name] for name in reversed(patterns)},
+                "rules": tuple(replace(rule, examples=Examples()) for rule in file.rules),
+            }
+        )
         self.profile = lru_cache(maxsize=256)(self._profile)
         self.described = lru_cache(maxsize=4096)(self._described)
 
@@ -77,11 +89,3 @@ def role_name(role: str) -> str:
 
 def _suffixes(domains: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f".{domain.lower().strip('*.@')}" for domain in domains)
-
-
-def _digest(file: PolicyFile) -> str:
-    """Of the settings that can change a verdict, however the file spells or orders them."""
-    settings = msgspec.to_builtins(file)
-    for rule in settings.get("rules", ()):
-        rule.pop("examples", None)
-    return sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:16]

@@ -1,16 +1,15 @@
 """A YAML document read against the policy's types, keeping the line of every value."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+import re
 from functools import cache
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-import msgspec
 import yaml
 from msgspec import inspect
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from srmgate.model.errors import PolicyError
+from srmgate.policy.scalars import items_in, read_scalar, unknown
 from srmgate.policy.schema import PolicyFile
 
 Path = tuple[str | int, ...]
@@ -19,11 +18,12 @@ MAX_POLICY_BYTES = 4 * 1024 * 1024
 # Aliases can multiply a small file, so values are counted as they are read.
 _MAX_VALUES = 500_000
 _MAX_DEPTH = 64
-_SCALARS: dict[type[inspect.Type], tuple[type, str]] = {
-    inspect.BoolType: (bool, "true or false"),
-    inspect.IntType: (int, "a whole number"),
-    inspect.FloatType: (float, "a number"),
-}
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
+_ADVICE = (
+    (r"'\t'", "Use spaces, not tabs"),
+    ("scanning an alias", "Put quotes around a value that starts with *"),
+    ("'@'", "Put quotes around a value that starts with @"),
+)
 
 
 class Document:
@@ -32,15 +32,17 @@ class Document:
     def __init__(self, name: str, source: bytes) -> None:
         self.name = name
         self._lines: dict[Path, int] = {}
+        self._values = 0
         self._loader = yaml.SafeLoader("")
         if len(source) > MAX_POLICY_BYTES:
             self.fail((), f"the file is larger than {MAX_POLICY_BYTES >> 20} MiB")
         try:
-            root = yaml.compose(source, yaml.SafeLoader)
+            root = self._only_document(source)
             self.settings: dict[str, Any] = self._read(root, _policy_type(), ()) if root else {}
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             cause = ", ".join(filter(None, (error.context, error.problem)))
+            cause += next((f". {advice}" for sign, advice in _ADVICE if sign in cause), "")
             raise PolicyError(f"{name}:{line}: not valid YAML: {cause}") from None
         except yaml.reader.ReaderError as error:
             line = source.count(b"\n", 0, error.position) + 1
@@ -54,25 +56,40 @@ class Document:
             path = path[:-1]
         raise PolicyError(f"{self.name}:{self._lines.get(path, 1)}: {cause}")
 
-    def _read(self, node: Node, expected: inspect.Type, path: Path) -> Any:
+    def _only_document(self, source: bytes) -> Node | None:
+        nodes = [node for node in yaml.compose_all(source, yaml.SafeLoader) if not _is_null(node)]
+        if len(nodes) > 1:
+            self._lines[()] = nodes[1].start_mark.line + 1
+            self.fail((), "a second document starts here. Remove the `---` above it")
+        return nodes[0] if nodes else None
+
+    def _count(self, node: Node, path: Path) -> None:
         self._lines.setdefault(path, node.start_mark.line + 1)
-        if len(self._lines) > _MAX_VALUES or len(path) > _MAX_DEPTH:
+        self._values += 1
+        if self._values > _MAX_VALUES or len(path) > _MAX_DEPTH:
             self.fail(path, "the file holds too many values, or nests too deeply")
+        if isinstance(node, ScalarNode) and _HALF_CHARACTER.search(node.value):
+            self._lines[path] = node.start_mark.line + 1
+            self.fail(path, "an escape names half of a character. Write the character itself")
+
+    def _read(self, node: Node, expected: inspect.Type, path: Path) -> Any:
+        self._count(node, path)
         match expected:
             case inspect.UnionType(types):
                 return self._read_union(node, types, path)
             case inspect.StructType() | inspect.DictType():
                 return self._read_mapping(node, expected, path)
             case inspect.VarTupleType(item_type):
-                # One value needs no brackets.
-                items = node.value if isinstance(node, SequenceNode) else [node]
-                items = [item for item in items if not _is_null(item)]
+                items = _items(node, item_type)
                 return [self._read(item, item_type, (*path, i)) for i, item in enumerate(items)]
             case inspect.AnyType():
                 return self._read_any(node, expected, path)
         if not isinstance(node, ScalarNode) or _is_null(node):
             self.fail(path, f"{_name(path)} needs a single value")
-        return self._read_scalar(node, expected, path)
+        try:
+            return read_scalar(node.value, expected, _name(path))
+        except ValueError as error:
+            self.fail(path, str(error))
 
     def _read_union(self, node: Node, types: tuple[inspect.Type, ...], path: Path) -> Any:
         if _is_null(node) and inspect.NoneType() in types:
@@ -93,24 +110,38 @@ class Document:
     def _read_mapping(
         self, node: Node, expected: inspect.StructType | inspect.DictType, path: Path
     ) -> dict[str, Any]:
-        if _is_null(node):
-            node = MappingNode("", [], node.start_mark, node.end_mark)
-        if not isinstance(node, MappingNode):
-            self.fail(path, f"{_name(path)} needs `key: value` pairs")
-        settings: dict[str, Any] = {}
-        for key_node, value_node in node.value:
-            key = key_node.value if isinstance(key_node, ScalarNode) else "?"
-            if isinstance(expected, inspect.StructType):
-                key = key.lower().replace("-", "_")
-            self._lines[(*path, key)] = key_node.start_mark.line + 1
-            if key in settings:
-                self.fail((*path, key), f'"{key}" is given twice. Merge the two')
-            value_type = self._type_of(key, expected, path)
-            settings[key] = self._read(value_node, value_type, (*path, key))
+        pairs = self._pairs(node, isinstance(expected, inspect.StructType), path)
+        settings = {
+            key: self._read(value, self._type_of(key, expected, path), (*path, key))
+            for key, value in pairs.items()
+        }
         for field in getattr(expected, "fields", ()):
             if field.required and field.name not in settings:
                 self.fail(path, f'"{field.name}" is missing')
         return settings
+
+    def _pairs(self, node: Node, has_fixed_keys: bool, path: Path) -> dict[str, Node]:
+        """A mapping's own pairs, over those that `<<` merges in."""
+        self._count(node, path)
+        if _is_null(node) or node.value == []:
+            return {}
+        if not isinstance(node, MappingNode):
+            self.fail(path, f"{_name(path)} needs `key: value` pairs")
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key_node, value in node.value:
+            self._count(key_node, path)
+            if key_node.tag.endswith(":merge"):
+                for other in value.value if isinstance(value, SequenceNode) else [value]:
+                    merged = self._pairs(other, has_fixed_keys, path) | merged
+                continue
+            key = key_node.value if isinstance(key_node, ScalarNode) else "?"
+            key = key.lower().replace("-", "_") if has_fixed_keys else key
+            self._lines[(*path, key)] = key_node.start_mark.line + 1
+            if key in own:
+                self.fail((*path, key), f'"{key}" is given twice. Merge the two')
+            own[key] = value
+        return merged | own
 
     def _type_of(
         self, key: str, expected: inspect.StructType | inspect.DictType, path: Path
@@ -122,45 +153,11 @@ class Document:
             self.fail((*path, key), unknown("key", key, fields))
         return fields[key]
 
-    def _read_scalar(self, node: ScalarNode, expected: inspect.Type, path: Path) -> Any:
-        text: str = node.value.strip()
-        if isinstance(expected, inspect.LiteralType):
-            if text.lower() not in expected.values:
-                self.fail(path, unknown(f"value for {_name(path)},", text, expected.values))
-            return text.lower()
-        value: Any = node.value
-        if type(expected) in _SCALARS:
-            scalar, wording = _SCALARS[type(expected)]
-            is_bool = node.tag.endswith(":bool")
-            try:
-                value = self._construct(node, path) if is_bool else text
-                value = msgspec.convert(value, scalar, strict=False)
-            except msgspec.ValidationError:
-                self.fail(path, f'{_name(path)} needs {wording}, not "{text}"')
-        self._check_bounds(value, expected, path)
-        return value
-
-    def _check_bounds(self, value: Any, expected: inspect.Type, path: Path) -> None:
-        names = ("gt", "ge", "le", "pattern", "max_length")
-        bounds = msgspec.Meta(**{name: getattr(expected, name, None) for name in names})
-        try:
-            msgspec.convert(value, _bounded(type(value), bounds))
-        except msgspec.ValidationError as error:
-            self.fail(path, f'"{value}" does not fit {_name(path)}. {error}')
-
     def _construct(self, node: Node, path: Path) -> Any:
         try:
             return self._loader.construct_object(node)
-        except (ValueError, KeyError):
+        except (ValueError, KeyError, IndexError):
             self.fail(path, f'"{node.value}" does not fit its YAML tag')
-
-
-def unknown(what: str, word: str, known: Iterable[Any]) -> str:
-    """`unknown role "finanse". Did you mean "finance"?`"""
-    names = sorted(map(str, known))
-    close = get_close_matches(word.lower(), names, n=1)
-    advice = f'Did you mean "{close[0]}"?' if close else f"Choose from: {', '.join(names)}"
-    return f'unknown {what} "{word}". {advice}'
 
 
 @cache
@@ -168,8 +165,16 @@ def _policy_type() -> inspect.Type:
     return inspect.type_info(PolicyFile)
 
 
-def _bounded(scalar: type, bounds: msgspec.Meta) -> Any:
-    return Annotated[scalar, bounds]
+def _items(node: Node, expected: inspect.Type) -> list[Node]:
+    """The items of a list, which needs no brackets around one value or `a, b`."""
+    items: list[Node] = []
+    for item in node.value if isinstance(node, SequenceNode) else [node]:
+        if not isinstance(item, ScalarNode):
+            items.append(item)
+        elif not _is_null(item):
+            texts = items_in(item.value, expected)
+            items += [ScalarNode(item.tag, text, item.start_mark) for text in texts]
+    return items
 
 
 def _is_null(node: Node) -> bool:

@@ -13,9 +13,10 @@ import yaml
 
 from srmgate.model.errors import PolicyError
 from srmgate.policy.compiled import Policy, role_name
-from srmgate.policy.document import MAX_POLICY_BYTES, Document, unknown
+from srmgate.policy.document import MAX_POLICY_BYTES, Document
 from srmgate.policy.document import Path as SettingPath
 from srmgate.policy.overlay import overlay
+from srmgate.policy.scalars import unknown
 from srmgate.policy.schema import PLACEHOLDERS
 
 _PAPER = ("paper", "roles", "vetoes")
@@ -32,13 +33,20 @@ def load_policy(source: str | os.PathLike[str] | Mapping[str, Any] | None = None
     if source is None or (isinstance(source, str) and source in BUILT_IN):
         return Policy(_built_in(source or "default"), secret)
     if isinstance(source, Mapping):
-        document = Document("policy", msgspec.json.encode(source))
+        document = Document("policy", _as_json(source))
     else:
         document = Document(os.fspath(source), _read(Path(source)))
     base = _built_in(document.settings.get("extends", "default"))
     roles = _check_roles(document, base)
     _check_rules(document, base, roles)
     return Policy(overlay(base, document.settings), secret)
+
+
+def _as_json(settings: Mapping[str, Any]) -> bytes:
+    try:
+        return msgspec.json.encode(settings)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise PolicyError(f"policy: holds something that a file could not: {error}") from None
 
 
 def _read(path: Path) -> bytes:
@@ -77,6 +85,7 @@ def _check_roles(document: Document, base: dict[str, Any]) -> set[str]:
 
 def _check_rules(document: Document, base: dict[str, Any], roles: set[str]) -> None:
     built_in = {rule["code"] for rule in base["rules"]}
+    codes = built_in | {rule["code"] for rule in document.settings.get("rules", ())}
     seen: set[str] = set()
     for index, rule in enumerate(document.settings.get("rules", ())):
         path, code = ("rules", index), rule["code"]
@@ -89,19 +98,31 @@ def _check_rules(document: Document, base: dict[str, Any], roles: set[str]) -> N
             document.fail((*path, "when"), "`when` needs a condition")
         for clause in ("when", "unless"):
             for place, condition in enumerate(rule.get(clause, ())):
-                _check_condition(document, (*path, clause, place), condition, roles)
+                _check_condition(document, (*path, clause, place), condition, roles, codes)
         _check_message(document, (*path, "message"), rule.get("message", ""))
 
 
 def _check_condition(
-    document: Document, path: SettingPath, condition: dict[str, list[str]], roles: set[str]
+    document: Document,
+    path: SettingPath,
+    condition: dict[str, list[str]],
+    roles: set[str],
+    codes: set[str],
 ) -> None:
+    """Also bring its names to their usual spelling."""
     # An empty condition holds of everything: under `unless` it would switch the rule off unseen.
     if not condition or not all(condition.values()):
         document.fail(path, "a condition needs at least one key, and a value for each")
     for role in condition.get("role", ()):
         if role_name(role) not in roles:
             document.fail((*path, "role"), unknown("role", role, roles))
+    for code in condition.get("after", ()):
+        if code not in codes:
+            document.fail((*path, "after"), unknown("rule", code, codes))
+    if "role" in condition:
+        condition["role"] = list(map(role_name, condition["role"]))
+    if "tool" in condition:
+        condition["tool"] = list(map(str.lower, condition["tool"]))
 
 
 def _check_message(document: Document, path: SettingPath, message: str) -> None:

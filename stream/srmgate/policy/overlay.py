@@ -6,12 +6,17 @@ from typing import Any
 
 def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key and rules by their code. Anything else is replaced."""
+    merged = _merged(base, top)
+    if "rules" in top:
+        merged["rules"] = _overlay_rules(base.get("rules", ()), top["rules"])
+    return merged
+
+
+def _merged(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in top.items():
-        if key == "rules":
-            merged[key] = _overlay_rules(base.get(key, ()), value)
-        elif isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
-            merged[key] = overlay(base[key], value)
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
+            merged[key] = _merged(base[key], value)
         else:
             merged[key] = value
     return merged

@@ -1,0 +1,138 @@
+import json
+import tracemalloc
+
+import pytest
+
+from srmgate.model.codec import MAX_EVENT_BYTES, decode_event, encode_json, to_event
+from srmgate.model.errors import InvalidEventError
+from srmgate.model.events import Action, Result, action_digest
+
+IDS = {"session_id": "s", "event_id": "e"}
+
+
+def action(**fields):
+    return json.dumps({"type": "action", "tool": "t", **IDS, **fields}).encode()
+
+
+def refusal(raw):
+    with pytest.raises(InvalidEventError) as caught:
+        decode_event(raw)
+    return caught.value
+
+
+def nested(levels):
+    return {"a": nested(levels - 1)} if levels > 1 else {}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"role": None, "gate": None, "time": None, "arguments": None},
+        {"call_id": "", "agent_id": ""},
+        {"gate": {"risk": None, "vector": None}},
+        {"arguments": ""},
+        {"arguments": "null"},
+        {"arguments": []},
+        {"time": {"$date": 1}},
+        {"type": "Action"},
+        {"unheard_of": [1]},
+    ],
+)
+def test_fields_that_say_nothing_are_as_good_as_absent(fields):
+    assert decode_event(action(**fields)) == Action(tool="t", **IDS)
+
+
+@pytest.mark.parametrize(("number", "text"), [(7, "7"), (7.0, "7"), (1.5, "1.5"), (-3, "-3")])
+def test_a_numeric_id_is_its_text(number, text):
+    assert decode_event(action(session_id=number)).session_id == text
+
+
+@pytest.mark.parametrize("session_id", ["", True, 1e17, ["s"], "s" * 1025])
+def test_an_id_that_could_merge_or_lose_sessions_is_refused(session_id):
+    assert "session_id" in str(refusal(action(session_id=session_id)))
+
+
+@pytest.mark.parametrize("time", ["2027-01-02T10:00:00Z", "2 Jan 2027", 1798884000, 1798884000.5])
+def test_a_time_is_kept_as_written(time):
+    assert decode_event(action(time=time)).time == time
+
+
+def test_arguments_in_a_string_are_the_same_call():
+    spelt = decode_event(action(arguments='{"b": 1, "a": "x"}'))
+    assert action_digest(spelt) == action_digest(Action(tool="t", arguments={"a": "x", "b": 1}))
+
+
+def test_a_structured_result_is_read_as_its_json():
+    assert decode_event(b'{"type":"result","text":{"a":[1]}}') == Result(text='{"a":[1]}')
+
+
+def test_half_a_character_is_replaced_and_a_whole_one_kept():
+    raw = rb'{"type":"result","text":"\ud83d \ud83d\ude00 \\ud83d"}'
+    assert decode_event(raw).text == "\ufffd \U0001f600 \\ud83d"
+    assert to_event({"type": "result", "text": "a\ud83d"}).text == "a\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause"),
+    [
+        (action(gate={"risk": 1.5}), "$.gate.risk"),
+        (action(gate={"score": 0.9}), "Expected a `risk`, `scores` or a `vector`"),
+        (action(tool=""), "$.tool"),
+        (action(arguments="[1]"), "`arguments` is not a JSON object"),
+        (action(arguments=nested(65)), "nests deeper than 64 levels"),
+        (action(arguments={"a": 1})[:-2], "the event is not a JSON object"),
+        (action(arguments={"a": float("nan")}), "the event is not a JSON object"),
+    ],
+    ids=range(7),
+)
+def test_an_invalid_action_names_its_cause_and_keeps_its_ids(raw, cause):
+    error = refusal(raw)
+    assert cause in str(error)
+    assert (error.session_id, error.event_id, error.is_action) == ("s", "e", True)
+
+
+def test_arguments_may_nest_up_to_the_limit():
+    assert decode_event(action(arguments=nested(64))).arguments == nested(64)
+
+
+def test_nesting_far_past_the_limit_is_refused_like_any_other():
+    assert "nests deeper" in str(refusal(action()[:-1] + b',"arguments":{"a":' + b"[" * 100_000))
+
+
+def test_an_event_may_be_as_large_as_the_limit_and_no_larger():
+    room = MAX_EVENT_BYTES - len(action(arguments={"a": ""}))
+    assert len(decode_event(action(arguments={"a": "," * room})).arguments["a"]) == room
+    error = refusal(action(arguments={"a": "," * (room + 1)}))
+    assert (str(error), error.event_id) == ("the event is larger than 16 MiB", "e")
+
+
+@pytest.mark.parametrize("spell", [dict, json.dumps], ids=["object", "string"])
+def test_too_many_values_are_refused_before_they_are_built(spell):
+    raw = action(arguments=spell({"a": [[]] * 1_000_000}))
+    tracemalloc.start()
+    try:
+        error = refusal(raw)
+        assert tracemalloc.get_traced_memory()[1] < 40_000_000
+    finally:
+        tracemalloc.stop()
+    assert str(error).endswith("holds more than 500,000 values")
+    assert error.event_id == "e"
+
+
+def test_ids_inside_the_arguments_are_never_taken_for_the_events_own():
+    error = refusal(b'{"type":"action","arguments":{"x":1,"session_id":"other","event_id":"e"},}')
+    assert (error.session_id, error.event_id) == (None, None)
+
+
+def test_an_error_never_quotes_the_event():
+    assert "hunter2" not in str(refusal(action(type="hunter2", arguments={"hunter2": 1})))
+
+
+def test_a_dict_is_checked_as_it_would_be_on_the_wire():
+    assert to_event(json.loads(action(event_id=5))) == decode_event(action(event_id="5"))
+    with pytest.raises(InvalidEventError, match="cannot be written as JSON"):
+        to_event({"type": "action", "tool": "t", "arguments": {"a": object()}})
+
+
+def test_an_event_is_written_without_its_defaults():
+    assert encode_json(Action(tool="t")) == b'{"type":"action","tool":"t"}'
