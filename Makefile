@@ -2,6 +2,7 @@
 VENV ?= .venv
 PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 UV ?= uv
+FUZZ_SECONDS ?= 120
 
 BIN := $(VENV)/bin
 LOCK := requirements.lock
@@ -9,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 
-.PHONY: help demo demo-kafka test lint detection generated lock
+.PHONY: help demo demo-kafka test lint fuzz detection generated lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +29,12 @@ lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: $(RUNTIME) ## Fuzz the event, policy, shell and SQL paths, each for FUZZ_SECONDS
+	$(INSTALL) atheris
+	for path in event policy shell sql; do \
+		$(BIN)/python scripts/fuzz.py $$path -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
 
 detection: $(RUNTIME) ## Score detection, and fail if it fell back; CORPUS=folder adds a corpus
 	$(BIN)/python benchmarks/detection.py $(CORPUS) $(ARGS)
