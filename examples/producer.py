@@ -19,6 +19,7 @@ CALLS = [
 
 async def main() -> None:
     session = {"session_id": f"example-{uuid.uuid4().hex[:8]}"}
+    # TLS and SASL come from SRMGATE_TLS_CA, SRMGATE_SASL_USERNAME and SRMGATE_SASL_PASSWORD.
     async with KafkaGate(BROKERS, topic_prefix=PREFIX) as gate:
         await gate.submit({"type": "user_message", "text": "Summarise the README.", **session})
         for call in CALLS:

@@ -7,6 +7,8 @@ import os
 import orjson
 from aiokafka import AIOKafkaConsumer
 
+from srmgate.sdk.kafka import Security
+
 BROKERS = os.environ.get("SRMGATE_BROKERS", "127.0.0.1:9092")
 PREFIX = os.environ.get("SRMGATE_TOPIC_PREFIX", "srmgate")
 
@@ -24,6 +26,7 @@ async def main() -> None:
         bootstrap_servers=BROKERS,
         group_id=f"{PREFIX}.example-soc",
         auto_offset_reset="earliest",
+        **Security.from_environment().for_aiokafka(),
     ) as consumer:
         async for record in consumer:
             # `finding_info.uid` names the incident. A repeated update has the same `metadata.uid`.

@@ -1,15 +1,19 @@
 """`srmgate worker`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
 import click
 
 from srmgate.cli.options import option, policy_option
+from srmgate.engine import IDLE_DAYS
 from srmgate.policy import load_policy
+from srmgate.sdk.kafka.security import MECHANISMS, Security
 from srmgate.sdk.topics import DEFAULT_PREFIX
 from srmgate.worker.settings import DEFAULT_PARTITIONS, DEFAULT_RETENTION_DAYS, Settings
 
+_SECURITY = ("tls", "sasl")
 _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
 
 
@@ -30,6 +34,24 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
     help="This worker's own copy of its sessions. Kafka can rebuild it.",
 )
 @policy_option
+@option(
+    "--idle-days",
+    type=click.FloatRange(0, 36_500, min_open=True),
+    default=IDLE_DAYS,
+    show_default=True,
+    metavar="DAYS",
+    help="Forget a session that has been idle for this long, unless it is blocked.",
+)
+@option("--tls", is_flag=True, help="Use TLS. A CA or a user name turns it on too.")
+@option("--tls-ca", metavar="FILE", help="Trust these authorities (PEM), and not the system's.")
+@option("--sasl-username", metavar="NAME", help="Its password is in SRMGATE_SASL_PASSWORD.")
+@option("--sasl-password-file", metavar="FILE", help="Read the password from here instead.")
+@option(
+    "--sasl-mechanism",
+    type=click.Choice(MECHANISMS, case_sensitive=False),
+    default=MECHANISMS[0],
+    show_default=True,
+)
 @option("--partitions", **_COUNT, help=f"For new topics. By default {DEFAULT_PARTITIONS}.")
 @option("--replication", **_COUNT, help="For new topics. By default one a broker, up to 3.")
 @option("--min-in-sync", **_COUNT, help="For new topics. By default 2 of 3 copies, else 1.")
@@ -50,4 +72,6 @@ def worker(policy: str | None, **settings: Any) -> None:
     loaded = load_policy(policy)
     from srmgate.worker.run import run_worker  # Importing Faust is slow, and reads sys.argv.
 
-    run_worker(Settings(**settings), loaded)
+    chosen = {name: settings.pop(name) for name in list(settings) if name.startswith(_SECURITY)}
+    security = dataclasses.replace(Security.from_environment(), **chosen)
+    run_worker(Settings(security=security, **settings), loaded)

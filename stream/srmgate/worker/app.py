@@ -4,17 +4,14 @@ import asyncio
 from pathlib import Path
 
 import faust
-from aiokafka import AIOKafkaClient, AIOKafkaProducer
 from faust.app import BootStrategy
 
-from srmgate.policy import Policy
-from srmgate.sdk.kafka.cluster import Connection
-from srmgate.worker.commit import commit_chunk
 from srmgate.worker.faust_parts.consumer import ChunkConsumer
 from srmgate.worker.faust_parts.table import SessionTable, ShiftRestoredTables
 from srmgate.worker.layout import Layout
 from srmgate.worker.settings import Settings
 from srmgate.worker.shift import Delivery, Shift
+from srmgate.worker.site import Site
 
 
 class _Services(BootStrategy):
@@ -27,14 +24,8 @@ class _App(faust.App):
     BootStrategy = _Services
 
 
-def build_app(
-    settings: Settings,
-    policy: Policy,
-    layout: Layout,
-    connection: Connection,
-    client: AIOKafkaClient,
-    producer: AIOKafkaProducer,
-) -> tuple[faust.App, ChunkConsumer]:
+def build_app(site: Site) -> tuple[faust.App, ChunkConsumer]:
+    settings, layout = site.settings, site.layout
     topics = layout.topics
     app = _App(
         f"{settings.topic_prefix}.worker",
@@ -67,9 +58,7 @@ def build_app(
     async def judge(deliveries: faust.StreamT[Delivery]) -> None:
         async for delivery in deliveries:
             try:
-                await commit_chunk(
-                    delivery.chunk, delivery.lease, policy, layout, sessions.store, producer
-                )
+                await delivery.tenure.commit_chunk(delivery.chunk, delivery.clocks)
             except Exception as error:
                 # If it were raised, Faust would restart the agent and go on past the chunk.
                 delivery.done.set_exception(error)
@@ -78,9 +67,9 @@ def build_app(
 
     app.consumer = consumer = ChunkConsumer(
         app,
-        connection,
+        site.connection,
         topics.actions,
-        lambda partitions, thread: Shift(partitions, layout, sessions.store, client, thread),
+        lambda partitions, thread: Shift(partitions, site, sessions.store, thread),
     )
     return app, consumer
 

@@ -1,53 +1,48 @@
-"""The commit order. This is the only place that makes anything durable.
+"""The commit order. Verdicts and sessions become durable here and nowhere else.
 
 A worker may die between any two steps. Its successor reads the input again from the last commit:
 
 1. Judge the chunk, skipping each record that its session's stored state already includes.
-2. Wait for the broker to acknowledge verdicts, alerts, rejections and forwarded records.
+2. Confirm that the partitions were still ours when the chunk was read. A successor then meets the
+   same records in the same state, so whatever we publish, however late, it publishes too.
+3. Wait for the broker to acknowledge verdicts, alerts, rejections and forwarded records.
    A death here repeats them, where the other order would lose them.
-3. Wait for it to acknowledge the changelog, but write only while the partitions are ours.
+4. Wait for it to acknowledge the changelog, which it refuses to a former owner.
    From here on, step 1 skips these records.
-4. Write RocksDB, with the changelog's offset in the same batch: the disk is never ahead.
-5. Let the input's offsets be committed.
+5. Write RocksDB, with the changelog's offset in the same batch: the disk is never ahead.
+6. Let the input's offsets be committed.
 
-Any error ends the process, with nothing more committed.
+Any error ends the shift, with nothing more committed.
 """
 
-from aiokafka import AIOKafkaProducer
+from collections.abc import Mapping
 
-from srmgate.policy import Policy
+from msgspec import Struct
+
 from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.judge import Judgement
-from srmgate.worker.layout import Layout
 from srmgate.worker.lease import Lease
 from srmgate.worker.merge import Chunk
-from srmgate.worker.outbox import Record
-from srmgate.worker.stored import PARTITIONS_KEY
+from srmgate.worker.site import Site
+from srmgate.worker.wire.fence import Changes, FencedWriter
 
 
-async def commit_chunk(
-    chunk: Chunk,
-    lease: Lease,
-    policy: Policy,
-    layout: Layout,
-    store: SessionStore,
-    producer: AIOKafkaProducer,
-) -> None:
-    lease.advance(chunk.starts)
+class Tenure(Struct, frozen=True):
+    """The right to write some partitions, from their takeover on."""
 
-    judgement = Judgement(policy, layout, store.read)
-    judgement.judge(chunk.arrivals, lease.partitions)
-    changes = judgement.changes
-    for (_, partition), records in changes.records.items():
-        if store.read(partition, PARTITIONS_KEY) is None:
-            records.insert(0, Record(PARTITIONS_KEY, b"%d" % layout.partitions))
+    site: Site
+    store: SessionStore
+    lease: Lease
+    changelog: FencedWriter
 
-    await judgement.output.send(producer)
+    async def commit_chunk(self, chunk: Chunk, clocks: Mapping[int, int]) -> None:
+        judgement = Judgement(self.site.policy, self.site.layout, self.store.read)
+        judgement.judge(chunk.arrivals, clocks)
+        await self.lease.confirm()
+        await judgement.output.send(self.site.producer)
+        await self.commit_changes(judgement.changes)
+        self.lease.advance(chunk.ends)
 
-    if changes.records:
-        last_offsets = await lease.while_held(lambda: changes.send(producer))
-
-        for (topic, partition), records in changes.records.items():
-            store.write(partition, records, last_offsets[topic, partition])
-
-    lease.advance(chunk.ends)
+    async def commit_changes(self, changes: Changes) -> None:
+        for partition, last_offset in (await self.changelog.append(changes)).items():
+            self.store.write(partition, changes[partition], last_offset)

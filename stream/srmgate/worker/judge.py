@@ -4,10 +4,10 @@ import heapq
 import logging
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from srmgate.engine import decide, refuse
-from srmgate.model.codec import decode_event, encode_json
+from srmgate.model.codec import MAX_EVENT_BYTES, decode_event, encode_json
 from srmgate.model.errors import InvalidEventError, StateError
 from srmgate.model.events import Action, Event
 from srmgate.model.state import SessionState, decode_state, encode_state
@@ -34,27 +34,30 @@ class Judgement:
         self._topics = layout.topics
         self._read = read
         self.output = Outbox()
-        self.changes = Outbox()
+        self.changes: defaultdict[int, list[Record]] = defaultdict(list)
 
-    def judge(self, arrivals: Iterable[Arrival], owned: Collection[int]) -> None:
-        """`owned` is the partitions whose sessions this worker holds."""
+    def judge(self, arrivals: Iterable[Arrival], clocks: Mapping[int, int]) -> None:
+        """`clocks` has the time of each partition whose sessions this worker holds."""
         sessions: defaultdict[str, list[Decoded]] = defaultdict(list)
         for arrival in arrivals:
             event = _decode(arrival)
-            if event.session_id is None:
+            # An oversized record was not kept whole, so it cannot be forwarded.
+            if event.session_id is None or arrival.record.size > MAX_EVENT_BYTES:
                 self._judge_event(None, arrival, event)
             else:
                 sessions[event.session_id].append((arrival, event))
         for session_id, events in sessions.items():
             home = self._layout.home_of(session_id)
-            if home in owned:
-                self._judge_session(session_id, home, _in_order_sent(events))
+            if home in clocks:
+                self._judge_session(session_id, home, clocks[home], _in_order_sent(events))
                 continue
             for arrival, _ in _in_order_sent(events):
-                record = Record(session_id.encode(), arrival.value, arrival.origin_headers())
+                record = Record(session_id.encode(), arrival.record.value, arrival.origin_headers())
                 self.output.add(self._topics.forwarded, home, record)
 
-    def _judge_session(self, session_id: str, home: int, events: list[Decoded]) -> None:
+    def _judge_session(
+        self, session_id: str, home: int, now_ms: int, events: list[Decoded]
+    ) -> None:
         key = session_key(session_id)
         try:
             stored = decode_stored(self._read(home, key))
@@ -65,17 +68,16 @@ class Judgement:
             for arrival, event in events:
                 self._reject(arrival, _unjudged(event, str(error)))
             return
-        counted, last_received_ms = dict(stored.counted), stored.last_received_ms
+        counted = dict(stored.counted)
         for arrival, event in events:
             source = (arrival.topic_id, arrival.partition)
             if arrival.offset > counted.get(source, -1):
                 state = self._judge_event(state, arrival, event)
                 counted[source] = arrival.offset
-                last_received_ms = max(last_received_ms, arrival.received_ms)
         if counted != stored.counted:
             encoded = None if state is None else encode_state(state)
-            value = encode_stored(StoredSession(1, encoded, counted, last_received_ms))
-            self.changes.add(self._topics.changelog, home, Record(key, value))
+            value = encode_stored(StoredSession(1, encoded, counted, now_ms))
+            self.changes[home].append(Record(key, value))
 
     def _judge_event(
         self, state: SessionState | None, arrival: Arrival, event: Event | InvalidEventError
@@ -118,10 +120,10 @@ class Judgement:
 
 
 def _decode(arrival: Arrival) -> Event | InvalidEventError:
-    if arrival.value is None:
-        return InvalidEventError("the record has no value")
+    if arrival.record.value is None:
+        return InvalidEventError(arrival.record.flaw or "the record has no value")
     try:
-        return decode_event(arrival.value)
+        return decode_event(arrival.record.value)
     except InvalidEventError as error:
         return error
     except (ValueError, RecursionError) as error:

@@ -1,65 +1,55 @@
 """A worker's hold on its partitions, which it proves by committing their offsets.
 
-Kafka does not stop a former owner from writing old states over the changelog. It does refuse that
-owner's commits, and after accepting one it moves no partition for a whole session timeout without
-the worker's consent.
+Kafka refuses a former owner's commits, and after accepting one it moves no partition for a whole
+session timeout without the worker's consent.
 """
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
 
-from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import CommitFailedError, KafkaError
 
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.merge import Offsets
+from srmgate.worker.wire.leaders import RETRY_SECONDS
 
 SESSION_TIMEOUT_SECONDS = 8.0
 RENEWAL_SECONDS = 1.0
+_TRUSTED_SECONDS = SESSION_TIMEOUT_SECONDS / 2
 
-T = TypeVar("T")
+
+class DeposedError(StreamError):
+    """The partitions may have another owner. Nothing is lost by dropping the work in hand."""
 
 
 class Lease:
-    def __init__(
-        self, partitions: frozenset[int], commit: Callable[[Offsets], Awaitable[None]]
-    ) -> None:
-        self.partitions = partitions
+    def __init__(self, starts: Offsets, commit: Callable[[Offsets], Awaitable[None]]) -> None:
         self._commit = commit
-        self._done: dict[TopicPartition, int] = {}
-        self._committed: dict[TopicPartition, int] = {}
+        self._done = dict(starts)
         self._renewed_at = float("-inf")
 
     def advance(self, offsets: Offsets) -> None:
         """Everything before these offsets is durable."""
         self._done.update(offsets)
 
-    async def commit(self) -> None:
-        """Commit what is durable. Raises `KafkaError` if the broker will not have it."""
-        if self._done != self._committed:
-            await self._renew()
+    async def renew(self) -> None:
+        """Commit what is durable. Waits for as long as the broker is away."""
+        while True:
+            asked_at = time.monotonic()
+            try:
+                await self._commit(dict(self._done))
+            except CommitFailedError:
+                raise DeposedError("the group has moved on") from None
+            except KafkaError as error:
+                if not error.retriable:
+                    raise
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                self._renewed_at = asked_at
+                return
 
-    async def while_held(self, write: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """Run `write`, or raise as soon as the partitions may have another owner."""
-        try:
-            while self._age() > RENEWAL_SECONDS * 2:
-                await self._renew()
-            writing = asyncio.create_task(write())
-            while not (await asyncio.wait([writing], timeout=RENEWAL_SECONDS))[0]:
-                await asyncio.wait_for(self._renew(), SESSION_TIMEOUT_SECONDS - self._age())
-        except (KafkaError, TimeoutError) as error:
-            raise StreamError(
-                "this worker was stalled or cut off, and another may own its partitions by now "
-                f"({type(error).__name__}). Nothing is lost: start it again."
-            ) from error
-        return writing.result()
-
-    def _age(self) -> float:
-        return time.monotonic() - self._renewed_at
-
-    async def _renew(self) -> None:
-        asked_at, offsets = time.monotonic(), dict(self._done)
-        await self._commit(offsets)
-        self._renewed_at, self._committed = asked_at, offsets
+    async def confirm(self) -> None:
+        """Returns only if all that was read so far was read before any successor began."""
+        if time.monotonic() - self._renewed_at > _TRUSTED_SECONDS:
+            await self.renew()

@@ -2,7 +2,7 @@
 
 import logging
 
-from aiokafka.errors import GroupCoordinatorNotAvailableError
+from aiokafka.errors import GroupCoordinatorNotAvailableError, KafkaError
 
 _REPEAT_SECONDS = 10
 
@@ -15,6 +15,9 @@ class _Throttle(logging.Filter):
         self._shown_at: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
+        # aiokafka shields its commits, so nobody hears the end of one that was given up.
+        if record.name == "asyncio" and record.exc_info:
+            return not isinstance(record.exc_info[1], KafkaError)
         if not record.name.startswith("aiokafka"):
             return True
         # Every new cluster answers so once, while it creates its offsets topic.

@@ -23,10 +23,9 @@ MAX_HELD_BYTES = 1024 * 1024
 
 
 class Chunk(Struct, frozen=True):
-    """`starts` is what may be committed before the chunk is done, and `ends` what may be after."""
+    """`ends` may be committed once the chunk is done. It passes transaction markers too."""
 
     arrivals: list[Arrival]
-    starts: dict[TopicPartition, int]
     ends: dict[TopicPartition, int]
 
 
@@ -34,7 +33,6 @@ class _Lane:
     """What has been fetched from one partition and not yet released."""
 
     def __init__(self) -> None:
-        self.offsets: list[int] = []
         self.arrivals: list[Arrival] = []
         self.position = 0
 
@@ -45,7 +43,7 @@ class _Lane:
     def is_full(self) -> bool:
         return (
             len(self.arrivals) >= MAX_HELD_RECORDS
-            or sum(len(arrival.value or b"") for arrival in self.arrivals) >= MAX_HELD_BYTES
+            or sum(arrival.record.size for arrival in self.arrivals) >= MAX_HELD_BYTES
         )
 
 
@@ -63,8 +61,7 @@ class Merge:
         self._inherited = set(forwarded)
         self._round: tuple[int, Offsets] | None = None
 
-    def add(self, partition: TopicPartition, offsets: list[int], arrivals: list[Arrival]) -> None:
-        self._lanes[partition].offsets += offsets
+    def add(self, partition: TopicPartition, arrivals: list[Arrival]) -> None:
         self._lanes[partition].arrivals += arrivals
 
     def with_room(self) -> list[TopicPartition]:
@@ -81,13 +78,13 @@ class Merge:
         latest = max(lane.clocks()[-1] for lane in self._lanes.values() if lane.arrivals)
         self._round = latest, ends
 
-    def release(self, positions: Offsets) -> Chunk | None:
+    def release(self, positions: Offsets) -> Chunk:
         """What can be judged, now that each partition has been read up to its position."""
-        if self._round is None:
-            return None
-        latest, ends = self._round
         for partition, lane in self._lanes.items():
             lane.position = positions[partition]
+        if self._round is None:
+            return self._take({})
+        latest, ends = self._round
         unread = {partition for partition in self._lanes if positions[partition] < ends[partition]}
         if self._inherited & unread:
             # What a former owner forwarded precedes all that is left in its partition. It must
@@ -109,13 +106,12 @@ class Merge:
         # More records of its last millisecond may follow, but a full lane cannot wait for them.
         return clocks[-1] if self._lanes[partition].is_full() else clocks[-1] - 1
 
-    def _take(self, counts: Mapping[TopicPartition, int]) -> Chunk | None:
-        chunk = Chunk([], {}, {})
-        for partition, count in counts.items():
-            if count:
-                lane = self._lanes[partition]
-                chunk.starts[partition] = lane.offsets[0]
-                chunk.arrivals.extend(lane.arrivals[:count])
-                del lane.arrivals[:count], lane.offsets[:count]
-                chunk.ends[partition] = lane.offsets[0] if lane.offsets else lane.position
-        return chunk if chunk.arrivals else None
+    def _take(self, counts: Mapping[TopicPartition, int]) -> Chunk:
+        chunk = Chunk([], {})
+        for partition, lane in self._lanes.items():
+            count = counts.get(partition, 0)
+            chunk.arrivals.extend(lane.arrivals[:count])
+            del lane.arrivals[:count]
+            held = lane.arrivals
+            chunk.ends[partition] = held[0].record.offset if held else lane.position
+        return chunk

@@ -15,7 +15,7 @@ from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError
 from srmgate.worker.arrival import Headers
 
 # Under Kafka's default limit of 1 MB, which a topic that the operator created may have.
-_BATCH_BYTES = 512 * 1024
+BATCH_BYTES = 512 * 1024
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -28,7 +28,7 @@ def new_producer(connection: Connection) -> AIOKafkaProducer:
     return AIOKafkaProducer(
         **connection,
         enable_idempotence=True,
-        max_batch_size=_BATCH_BYTES,
+        max_batch_size=BATCH_BYTES,
         max_request_size=MAX_MESSAGE_BYTES,
     )
 
@@ -40,21 +40,18 @@ class Outbox:
     def add(self, topic: str, partition: int, record: Record) -> None:
         self.records[topic, partition].append(record)
 
-    async def send(self, producer: AIOKafkaProducer) -> dict[tuple[str, int], int]:
-        """Wait for the broker to acknowledge every record, and give each partition's last offset.
+    async def send(self, producer: AIOKafkaProducer) -> None:
+        """Wait for the broker to acknowledge every record.
 
         A partition's next batch waits for its last, so that a failure never leaves a gap.
         """
-        last_offsets: dict[tuple[str, int], int] = {}
         for wave in zip_longest(*(_batches(producer, held) for held in self.records.values())):
             batches = {
                 place: batch for place, batch in zip(self.records, wave, strict=True) if batch
             }
-            offsets = await asyncio.gather(
+            await asyncio.gather(
                 *(_send(producer, TopicPartition(*place), batches[place]) for place in batches)
             )
-            last_offsets.update(zip(batches, offsets, strict=True))
-        return last_offsets
 
 
 def _batches(producer: AIOKafkaProducer, records: list[Record]) -> Iterator[BatchBuilder]:
@@ -69,9 +66,9 @@ def _batches(producer: AIOKafkaProducer, records: list[Record]) -> Iterator[Batc
     yield batch
 
 
-async def _send(producer: AIOKafkaProducer, place: TopicPartition, batch: BatchBuilder) -> int:
+async def _send(producer: AIOKafkaProducer, place: TopicPartition, batch: BatchBuilder) -> None:
     try:
         acknowledged = await producer.send_batch(batch, place.topic, partition=place.partition)
-        return int((await acknowledged).offset + batch.record_count() - 1)
+        await acknowledged
     except KafkaError as error:
         raise StreamError(f"cannot write to {place.topic}: {error}") from error

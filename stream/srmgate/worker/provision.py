@@ -11,13 +11,14 @@ from msgspec.structs import astuple
 from srmgate.sdk.kafka.cluster import TopicInfo, describe
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError, Topics
 from srmgate.worker.layout import HOW_TO_GROW, Layout
-from srmgate.worker.settings import DEFAULT_PARTITIONS, Settings
+from srmgate.worker.settings import DAY_MS, DEFAULT_PARTITIONS, Settings
 
 _CREATE_SECONDS = 30
-_DAY_MS = 24 * 60 * 60 * 1000
 _TOPIC_RESOURCE = 2
 # Kafka never compacts the newest segment, which by default holds up to 1 GiB of old states.
 _CHANGELOG_SEGMENT_BYTES = 32 * 1024 * 1024
+# A worker that is away for longer than this, and keeps its disk, misses an expiry.
+_TOMBSTONE_MS = 7 * DAY_MS
 
 
 async def provision(client: AIOKafkaClient, settings: Settings) -> Layout:
@@ -30,7 +31,7 @@ async def provision(client: AIOKafkaClient, settings: Settings) -> Layout:
         found = await _await_topics(client, names)
         # Another worker, or a producer, may have created some of them first.
         _partition_count(topics, found, settings.partitions)
-    await _require_compaction(client, topics.changelog)
+    await _require_settings(client, topics)
     return Layout(topics, found)
 
 
@@ -66,10 +67,12 @@ def _config(name: str, settings: Settings, in_sync: int) -> list[tuple[str, str]
     }
     if name == topics.changelog:
         config |= {"cleanup.policy": "compact", "segment.bytes": _CHANGELOG_SEGMENT_BYTES}
+        # Or on a quiet partition an expired session would stay in the log for months.
+        config |= {"max.compaction.lag.ms": DAY_MS, "delete.retention.ms": _TOMBSTONE_MS}
     elif name in (topics.actions, topics.forwarded, topics.rejected):
-        retention_ms = round(settings.retention_days * _DAY_MS)
+        retention_ms = round(settings.retention_days * DAY_MS)
         # Kafka deletes whole segments, so raw content outlives its retention by one segment's age.
-        config |= {"retention.ms": retention_ms, "segment.ms": min(retention_ms, _DAY_MS)}
+        config |= {"retention.ms": retention_ms, "segment.ms": min(retention_ms, DAY_MS)}
     return [(key, str(value)) for key, value in config.items()]
 
 
@@ -97,14 +100,24 @@ async def _await_topics(client: AIOKafkaClient, names: tuple[str, ...]) -> dict[
     raise StreamError(f"Kafka accepted the new topics, but shows none in {_CREATE_SECONDS} s")
 
 
-async def _require_compaction(client: AIOKafkaClient, changelog: str) -> None:
-    request = DescribeConfigsRequest([(_TOPIC_RESOURCE, changelog, ["cleanup.policy"])])
+async def _require_settings(client: AIOKafkaClient, topics: Topics) -> None:
+    policy = await _setting(client, topics.changelog, "cleanup.policy")
+    if policy not in (None, "compact"):
+        raise StreamError(
+            f"{topics.changelog} has cleanup.policy={policy}, so Kafka would in time erase "
+            "every idle session, blocked or not. Set it to compact."
+        )
+    # However small the limit on the actions topic, a compressed event can be of any size.
+    limit = await _setting(client, topics.forwarded, "max.message.bytes")
+    if limit and int(limit) < MAX_MESSAGE_BYTES:
+        raise StreamError(
+            f"{topics.forwarded} has max.message.bytes={limit}, so one large event would stop "
+            f"its partition. Set it to {MAX_MESSAGE_BYTES}."
+        )
+
+
+async def _setting(client: AIOKafkaClient, topic: str, name: str) -> str | None:
+    """A worker that is not allowed to read the setting gets None, and trusts its operator."""
+    request = DescribeConfigsRequest([(_TOPIC_RESOURCE, topic, [name])])
     response = await client.send(client.get_random_node(), request)
-    # A worker that is not allowed to read the setting gets no entries, and trusts its operator.
-    for *_, entries in response.resources:
-        for _, policy, *_ in entries:
-            if policy != "compact":
-                raise StreamError(
-                    f"{changelog} has cleanup.policy={policy}, so Kafka would in time erase "
-                    "every idle session, blocked or not. Set it to compact."
-                )
+    return next((value for *_, entries in response.resources for _, value, *_ in entries), None)

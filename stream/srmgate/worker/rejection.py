@@ -23,7 +23,7 @@ class Rejection(Struct, frozen=True):
 
     @classmethod
     def of(cls, topic: str, arrival: Arrival, error: InvalidEventError) -> "Rejection":
-        raw = arrival.value
+        raw = arrival.record.value
         return cls(
             # A parser's message may repeat a field name, which can be of any length.
             cause=str(error)[:1024],
@@ -33,6 +33,6 @@ class Rejection(Struct, frozen=True):
             timestamp=arrival.received_ms,
             session_id=error.session_id,
             event_id=error.event_id,
-            size=len(raw or b""),
+            size=arrival.record.size,
             value=None if raw is None else raw[:MAX_QUOTED_BYTES].decode(errors="backslashreplace"),
         )

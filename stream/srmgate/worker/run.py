@@ -6,7 +6,6 @@ import os
 import signal
 from typing import Any, NoReturn
 
-import faust
 import uvloop
 from aiokafka.errors import KafkaError
 
@@ -16,14 +15,15 @@ from srmgate.sdk.kafka.cluster import connected, connection_to
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.app import build_app
 from srmgate.worker.data_dir import locked
-from srmgate.worker.faust_parts.consumer import ChunkConsumer
 from srmgate.worker.logs import start_logging
 from srmgate.worker.outbox import new_producer
 from srmgate.worker.provision import provision
 from srmgate.worker.settings import Settings
+from srmgate.worker.site import Site
 
 log = logging.getLogger(__name__)
 
+_REQUEST_SECONDS = 15
 _FINISH_SECONDS = 20
 _LEAVE_SECONDS = 5
 
@@ -43,30 +43,41 @@ async def _serve(settings: Settings, policy: Policy) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    connection = connection_to(settings.brokers)
-    async with connected(connection) as client:
+    # A broker that dies without a word is given up on this soon, and its successor looked for.
+    connection = {
+        **connection_to(settings.brokers, settings.security),
+        "request_timeout_ms": _REQUEST_SECONDS * 1000,
+    }
+    async with connected(connection) as client, connected(connection) as fetcher:
         layout = await provision(client, settings)
+        topics = layout.topics
+        for each in (client, fetcher):
+            await each.set_topics([topics.actions, topics.forwarded, topics.changelog])
         start_logging()
         async with new_producer(connection) as producer:
-            app, consumer = build_app(settings, policy, layout, connection, client, producer)
+            site = Site(settings, policy, layout, connection, client, fetcher, producer)
             try:
-                await _run_until(stop, app, consumer, asyncio.create_task(layout.watch(client)))
+                await _run_until(stop, site)
             except Exception as error:
                 _abort(error)
     log.info("Stopped")
 
 
-async def _run_until(
-    stop: asyncio.Event, app: faust.App, consumer: ChunkConsumer, watch: asyncio.Task[NoReturn]
-) -> None:
+async def _run_until(stop: asyncio.Event, site: Site) -> None:
+    app, consumer = build_app(site)
     await app.start()
     log.info("Joining the group %s", app.conf.id)
+    watches = [
+        asyncio.create_task(site.layout.watch(site.client)),
+        asyncio.create_task(consumer.watch_group()),
+    ]
     stopping = asyncio.create_task(stop.wait())
     crashed = asyncio.create_task(app.wait_until_stopped())
-    endings: list[asyncio.Future[Any]] = [stopping, crashed, watch, consumer.failure]
+    endings: list[asyncio.Future[Any]] = [stopping, crashed, *watches, consumer.failure]
     await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-    if not watch.cancel():
-        watch.result()
+    for watch in watches:
+        if not watch.cancel():
+            watch.result()
     if crashed.done():
         raise app.crash_reason or StreamError("Faust stopped")
     retiring = asyncio.create_task(consumer.retire())
@@ -82,7 +93,7 @@ async def _run_until(
 
 
 def _abort(error: BaseException) -> NoReturn:
-    """Exit without unwinding: an orderly close would flush writes that may no longer be ours."""
+    """Exit without unwinding: an orderly close would wait for writes that may never be taken."""
     expected = isinstance(error, SrmgateError | KafkaError)
     log.critical("Stopping: %s", error, exc_info=None if expected else error)
     logging.shutdown()

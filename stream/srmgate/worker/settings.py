@@ -4,8 +4,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from srmgate.engine import IDLE_DAYS
+from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import DEFAULT_PREFIX
 
+DAY_MS = 24 * 60 * 60 * 1000
 DEFAULT_PARTITIONS = 8
 DEFAULT_RETENTION_DAYS = 7.0
 
@@ -16,6 +19,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     brokers: str
     data_dir: Path
     topic_prefix: str = DEFAULT_PREFIX
+    security: Security = Security()
+    idle_days: float = IDLE_DAYS
     partitions: int | None = None
     replication: int | None = None
     min_in_sync: int | None = None

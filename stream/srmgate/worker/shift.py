@@ -3,22 +3,25 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaClient
-from aiokafka.errors import KafkaError
+from aiokafka import TopicPartition
 from msgspec import Struct
 
-from srmgate.sdk.topics import StreamError
+from srmgate.worker.commit import Tenure
+from srmgate.worker.expiry import Expiry
 from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.faust_parts.thread import GroupThread
 from srmgate.worker.feed import Feed
-from srmgate.worker.layout import HOW_TO_GROW, Layout
-from srmgate.worker.lease import RENEWAL_SECONDS, Lease
+from srmgate.worker.lease import RENEWAL_SECONDS, DeposedError, Lease
 from srmgate.worker.merge import Chunk, Offsets
-from srmgate.worker.stored import PARTITIONS_KEY
+from srmgate.worker.settings import DAY_MS
+from srmgate.worker.site import Site
+from srmgate.worker.takeover import take_over
+from srmgate.worker.wire.leaders import EARLIEST, LATEST, offsets_at
+from srmgate.worker.wire.reader import Reader
 
 log = logging.getLogger(__name__)
 
@@ -31,87 +34,114 @@ class Delivery(Struct, frozen=True):
     """What the agent receives. Faust acknowledges even a failed event, so `done` says instead."""
 
     chunk: Chunk
-    lease: Lease
+    clocks: Mapping[int, int]
+    tenure: Tenure
     done: asyncio.Future[None]
+
+
+Deliver = Callable[[Delivery], Awaitable[None]]
+
+
+class _EndedError(Exception):
+    """The shift was ended while it had nothing in hand."""
 
 
 class Shift:
     def __init__(
-        self,
-        partitions: frozenset[int],
-        layout: Layout,
-        store: SessionStore,
-        client: AIOKafkaClient,
-        thread: GroupThread,
+        self, partitions: frozenset[int], site: Site, store: SessionStore, thread: GroupThread
     ) -> None:
-        self._layout = layout
+        self._partitions = partitions
+        self._site = site
+        self._topics = site.layout.topics
         self._store = store
-        self._client = client
         self._thread = thread
         self._generation = thread.generation()
-        self._feed = Feed(thread.group_consumer, thread.probe, layout, partitions)
-        self._lease = Lease(partitions, self._commit)
         self._ending = False
-        self._reading: asyncio.Future[Any] | None = None
+        self._waiting: asyncio.Task[Any] | None = None
 
-    async def run(self, deliver: Callable[[Delivery], Awaitable[None]]) -> None:
+    async def run(self, deliver: Deliver) -> None:
         """Returns after `end`, with the chunk in hand finished and committed."""
-        await self._restore()
-        if not self._ending:
-            numbers = ", ".join(map(str, sorted(self._lease.partitions))) or "(none)"
-            log.info("Ready: judging partitions %s of %s", numbers, self._layout.topics.actions)
-        committed_at = time.monotonic()
-        while not self._ending:
-            if chunk := await self._read(self._feed.next_chunk()):
-                done = asyncio.get_running_loop().create_future()
-                await deliver(Delivery(chunk, self._lease, done))
-                await done
-            if time.monotonic() - committed_at > RENEWAL_SECONDS:
-                committed_at = time.monotonic()
-                await self._checkpoint()
-        await self._checkpoint()
+        try:
+            starts = await self._unless_ended(self._starts())
+            lease = Lease(starts, self._commit)
+            taking = take_over(self._partitions, self._site, self._store, lease)
+            changelog, claims = await self._unless_ended(taking)
+            numbers = ", ".join(map(str, sorted(self._partitions))) or "(none)"
+            log.info("Ready: judging partitions %s of %s", numbers, self._topics.actions)
+            idle_ms = round(self._site.settings.idle_days * DAY_MS)
+            with (
+                closing(Reader(self._site.fetcher, starts)) as reader,
+                closing(Expiry(idle_ms, claims, self._store, self._catch_up)) as expiry,
+                suppress(_EndedError),
+            ):
+                feed = Feed(reader, self._site.client, self._site.layout)
+                tenure = Tenure(self._site, self._store, lease, changelog)
+                await self._judge(feed, expiry, tenure, deliver)
+            await _checkpoint(lease)
+        except _EndedError:
+            return
+        except DeposedError as error:
+            log.warning("This worker was stalled or cut off, and %s. Joining again", error)
+            self._thread.rejoin()
 
     def end(self) -> None:
         self._ending = True
-        if self._reading:
-            self._reading.cancel()
+        if self._waiting:
+            self._waiting.cancel()
 
-    async def _read(self, reading: Coroutine[Any, Any, T]) -> T | None:
-        """None if the shift ends first. What was fetched is dropped, as it was not committed."""
-        self._reading = future = self._thread.run(reading)
+    async def _judge(self, feed: Feed, expiry: Expiry, tenure: Tenure, deliver: Deliver) -> None:
+        committed_at = time.monotonic()
+        while not self._ending:
+            chunk = await self._unless_ended(feed.next_chunk(wait=not expiry.is_sweeping))
+            if chunk.arrivals:
+                done = asyncio.get_running_loop().create_future()
+                await deliver(Delivery(chunk, expiry.clocks(), tenure, done))
+                await done
+            else:
+                tenure.lease.advance(chunk.ends)
+            await tenure.commit_changes(expiry.step())
+            if time.monotonic() - committed_at > RENEWAL_SECONDS:
+                committed_at = time.monotonic()
+                await _checkpoint(tenure.lease)
+
+    async def _unless_ended(self, waiting: Coroutine[Any, Any, T]) -> T:
+        self._waiting = task = asyncio.create_task(waiting)
         if self._ending:
-            future.cancel()
-        await asyncio.wait([future])
-        return None if future.cancelled() else future.result()
+            task.cancel()
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise _EndedError
+        return task.result()
 
-    async def _restore(self) -> None:
-        changelog = self._layout.topics.changelog
-        starts = {number: self._store.next_offset(number) for number in self._lease.partitions}
-        ends = await self._read(self._feed.rewind_changelog(starts)) or {}
-        if ahead := [number for number, end in ends.items() if starts[number] > end]:
-            raise StreamError(
-                f"{self._store.path} holds more than partition {ahead[0]} of {changelog}, so Kafka "
-                "has lost records. To go on from what Kafka still has, move that directory away."
-            )
-        if missing := sum(end - starts[number] for number, end in ends.items()):
-            log.info("Restoring up to %d records from %s", missing, changelog)
-        while (changes := await self._read(self._feed.next_changes())) is not None:
-            for number, records in changes.items():
-                self._store.write(number, records, records[-1].offset)
-        for number in self._lease.partitions:
-            placed_by = self._store.read(number, PARTITIONS_KEY)
-            if placed_by and int(placed_by) != self._layout.partitions:
-                raise StreamError(
-                    f"{changelog} grew from {int(placed_by)} partitions to "
-                    f"{self._layout.partitions}. {HOW_TO_GROW}"
-                )
+    async def _starts(self) -> Offsets:
+        inputs = _places(self._topics.actions, self._partitions)
+        inputs += _places(self._topics.forwarded, self._partitions)
+        earliest = await offsets_at(self._site.client, inputs, EARLIEST)
+        return earliest | await self._thread.committed(inputs)
 
-    async def _checkpoint(self) -> None:
-        # A missed commit costs only a longer re-read, which the stored offsets make harmless.
-        with suppress(KafkaError, TimeoutError):
-            await asyncio.wait_for(self._lease.commit(), _COMMIT_SECONDS)
+    async def _catch_up(self) -> None:
+        """Returns once every event that was sent before the call is judged and committed."""
+        # Any worker may hold an event for one of our sessions, and forward it in the end.
+        everyones = _places(self._topics.actions, range(self._site.layout.partitions))
+        for inputs in (everyones, _places(self._topics.forwarded, self._partitions)):
+            ends = await offsets_at(self._site.client, inputs, LATEST)
+            while True:
+                committed = await self._thread.committed(inputs)
+                if all(committed.get(place, 0) >= end for place, end in ends.items()):
+                    break
+                await asyncio.sleep(RENEWAL_SECONDS)
 
     async def _commit(self, offsets: Offsets) -> None:
         # The records of a recreated topic may have been skipped as repeats of the old one's.
-        await self._layout.verify(self._client)
-        await self._thread.run(self._thread.commit_as(self._generation, offsets))
+        await self._site.layout.verify(self._site.client)
+        await self._thread.commit_as(self._generation, offsets)
+
+
+async def _checkpoint(lease: Lease) -> None:
+    # A missed commit costs only a longer re-read, which the stored offsets make harmless.
+    with suppress(TimeoutError):
+        await asyncio.wait_for(lease.renew(), _COMMIT_SECONDS)
+
+
+def _places(topic: str, numbers: Collection[int]) -> list[TopicPartition]:
+    return [TopicPartition(topic, number) for number in numbers]

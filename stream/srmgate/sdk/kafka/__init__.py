@@ -1,6 +1,7 @@
 """The gate as seen through Kafka."""
 
 from srmgate.sdk.kafka.client import KafkaGate, NoVerdictError
+from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import StreamError
 
-__all__ = ["KafkaGate", "NoVerdictError", "StreamError"]
+__all__ = ["KafkaGate", "NoVerdictError", "Security", "StreamError"]

@@ -11,11 +11,12 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
-from srmgate.model.codec import encode_json, to_event
+from srmgate.model.codec import MAX_EVENT_BYTES, encode_json, to_event
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import Action, Event, action_digest
 from srmgate.model.verdict import Verdict
 from srmgate.sdk.kafka.cluster import connected, connection_to, describe, stop_consumer
+from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import DEFAULT_PREFIX, MAX_MESSAGE_BYTES, StreamError, Topics
 
 _OPEN_SECONDS = 10
@@ -42,13 +43,21 @@ class _Waiter:
             self.verdict.set_result(verdict)
 
 
+def _as_it_is(event: Event | Mapping[str, Any]) -> bytes | None:
+    try:
+        value = encode_json(event)
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return value if len(value) <= MAX_EVENT_BYTES else None
+
+
 class KafkaGate:
     """A client of `srmgate worker`, for any number of tasks on one event loop.
 
         async with KafkaGate("localhost:9092") as gate:
             verdict = await gate.submit(event)
 
-    `security` goes to aiokafka as it is: `security_protocol`, `ssl_context`, `sasl_mechanism`, ...
+    With no `security`, TLS and SASL are as the `SRMGATE_*` variables say.
     """
 
     def __init__(
@@ -57,9 +66,9 @@ class KafkaGate:
         *,
         topic_prefix: str = DEFAULT_PREFIX,
         timeout: float = 30.0,
-        **security: Any,
+        security: Security | None = None,
     ) -> None:
-        self._connection = connection_to(brokers, **security)
+        self._connection = connection_to(brokers, security)
         self._topics = Topics.under(topic_prefix)
         self._timeout = timeout
         self._waiters: dict[tuple[str | None, str | None], list[_Waiter]] = {}
@@ -87,15 +96,16 @@ class KafkaGate:
     async def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
         """An action's verdict; for any other event None, once Kafka has stored it.
 
-        An invalid action that shows its `event_id` is blocked, as by `Gate`. Any other invalid
-        event raises `InvalidEventError`, and trouble with Kafka `StreamError`: run nothing.
+        An invalid action that shows its `event_id` is blocked, as by `Gate`, if Kafka can carry it.
+        Any other invalid event raises `InvalidEventError`, and trouble with Kafka `StreamError`:
+        run nothing.
         """
         try:
             checked = to_event(event)
         except InvalidEventError as error:
-            if not error.is_action or error.event_id is None:
+            if not error.is_action or error.event_id is None or not (value := _as_it_is(event)):
                 raise
-            return await self._ask(error.session_id, error.event_id, "", encode_json(event))
+            return await self._ask(error.session_id, error.event_id, "", value)
         event_id = checked.event_id or uuid.uuid4().hex
         value = encode_json(msgspec.structs.replace(checked, event_id=event_id))
         if isinstance(checked, Action):

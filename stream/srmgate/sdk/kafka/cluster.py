@@ -1,15 +1,24 @@
 """Reaching a Kafka cluster, and asking what topics it has."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer
-from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import (
+    BrokerResponseError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 from msgspec import Struct
 
 from srmgate.sdk.kafka.metadata import TopicMetadataRequest
+from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import StreamError
 
 Connection = Mapping[str, Any]
@@ -25,14 +34,15 @@ class TopicInfo(Struct, frozen=True):
     partitions: int
 
 
-def connection_to(brokers: str, **security: Any) -> Connection:
+def connection_to(brokers: str, security: Security | None = None) -> Connection:
     """`brokers` is `HOST:PORT`, or several with commas between them."""
     servers = [server.strip().removeprefix("kafka://") for server in brokers.split(",")]
     for server in servers:
         host, _, port = server.rpartition(":")
         if not (host and port.isdecimal() and 0 < int(port) < 65536):
             raise StreamError(f"{server!r} is not a broker's address: write it as HOST:PORT")
-    return {"bootstrap_servers": servers, "client_id": "srmgate", **security}
+    secured = (security or Security.from_environment()).for_aiokafka()
+    return {"bootstrap_servers": servers, "client_id": "srmgate", **secured}
 
 
 @asynccontextmanager
@@ -42,13 +52,30 @@ async def connected(connection: Connection) -> AsyncIterator[AIOKafkaClient]:
         try:
             await asyncio.wait_for(client.bootstrap(), _CONNECT_SECONDS)
         except (KafkaError, OSError):
-            brokers = ",".join(connection["bootstrap_servers"])
-            raise StreamError(
-                f"no Kafka broker answers at {brokers}. Check the address, and that Kafka runs."
-            ) from None
+            raise StreamError(await _why_not(connection)) from None
         yield client
     finally:
         await client.close()
+
+
+async def _why_not(connection: Connection) -> str:
+    """aiokafka only logs why it could not connect, so try once more to be told."""
+    options = dict(connection)
+    servers = options.pop("bootstrap_servers")
+    brokers = ",".join(servers)
+    host, port, _ = collect_hosts(servers)[0]
+    try:
+        (await asyncio.wait_for(create_conn(host, port, **options), _CONNECT_SECONDS)).close()
+    except ssl.SSLCertVerificationError as error:
+        return f"the certificate of {host}:{port} is not trusted: {error.verify_message}"
+    except BrokerResponseError as error:
+        user = options.get("sasl_plain_username")
+        return f"Kafka at {brokers} does not let {user!r} log in: {type(error).__name__}"
+    except (KafkaError, ssl.SSLError, ConnectionResetError):
+        return f"{host}:{port} hung up. Check that it is Kafka, and whether it wants TLS and SASL."
+    except OSError:
+        pass
+    return f"no Kafka broker answers at {brokers}. Check the address, and that Kafka runs."
 
 
 async def stop_consumer(consumer: AIOKafkaConsumer) -> None:
@@ -68,6 +95,8 @@ async def describe(client: AIOKafkaClient, topics: Iterable[str]) -> dict[str, T
     for code, name, topic_id, _, partitions, *_ in response.topics:
         if code == 0:
             found[name] = TopicInfo(topic_id, len(partitions))
+        elif code == TopicAuthorizationFailedError.errno:
+            raise StreamError(f"Kafka's ACLs do not let this user see {name}")
         elif code != UnknownTopicOrPartitionError.errno:
             raise for_code(code)(name)
     return found

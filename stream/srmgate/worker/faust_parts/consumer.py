@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import faust
 from faust.transport.drivers.aiokafka import Consumer
@@ -44,6 +44,7 @@ class ChunkConsumer(Consumer):
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         if self._retired:
             return
+        self._thread.stop_fetching()
         await super().on_partitions_assigned(assigned, generation_id)
         self.app.flow_control.resume()
         self.app.on_rebalance_end()
@@ -62,6 +63,9 @@ class ChunkConsumer(Consumer):
         """Finish and commit the chunk in hand, and take no other."""
         self._retired = True
         await self._end_shift()
+
+    async def watch_group(self) -> NoReturn:
+        await self._thread.watch()
 
     async def verify_all_partitions_active(self) -> None:
         """Faust's watchdog counts single messages, and would report every partition as stuck."""
@@ -85,7 +89,7 @@ class ChunkConsumer(Consumer):
             self.failure.set_result(error)
 
     async def _deliver(self, delivery: Delivery) -> None:
-        (topic, partition), offset = next(iter(delivery.chunk.starts.items()))
+        (topic, partition), offset = next(iter(delivery.chunk.ends.items()))
         value: Any = delivery  # Faust's raw serializer passes any object through.
         message = ConsumerMessage(
             topic,

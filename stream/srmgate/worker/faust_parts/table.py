@@ -1,6 +1,8 @@
 """A Faust table on RocksDB that is read and written by partition, in bounded memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice, takewhile
 from typing import Any, Protocol, cast
 
 import faust
@@ -8,6 +10,9 @@ import rocksdict
 from faust.stores import rocksdb
 from faust.tables import TableManager
 from faust.types import TP
+
+from srmgate.worker.data_dir import DataDirError
+from srmgate.worker.stored import SESSION_PREFIX
 
 MIB = 1024 * 1024
 CACHE_BYTES = 64 * MIB
@@ -48,8 +53,17 @@ class SessionStore(rocksdb.Store):
     several partitions does not have, and write the disk before the changelog is acknowledged."""
 
     def read(self, partition: int, key: bytes) -> bytes | None:
-        value: bytes | None = self._rocks(partition).get(key)
+        rocks = self._rocks(partition)
+        with self._explained():
+            value: bytes | None = rocks.get(key)
         return value
+
+    def sessions(self, partition: int, first_key: bytes, count: int) -> list[tuple[bytes, bytes]]:
+        """The next `count` sessions, in the order of their keys."""
+        rocks = self._rocks(partition)
+        with self._explained():
+            items = islice(rocks.items(from_key=first_key), count)
+            return list(takewhile(lambda item: item[0].startswith(SESSION_PREFIX), items))
 
     def write(self, partition: int, changes: Iterable[Change], last_offset: int) -> None:
         """Apply changelog records up to `last_offset`, all or none."""
@@ -62,12 +76,27 @@ class SessionStore(rocksdb.Store):
             else:
                 batch.put(change.key, change.value)
         batch.put(self.offset_key, b"%d" % last_offset)
-        self._rocks(partition).write(batch)
+        rocks = self._rocks(partition)
+        with self._explained():
+            rocks.write(batch)
 
     def next_offset(self, partition: int) -> int:
         """The first changelog offset that the disk lacks."""
         last = self.persisted_offset(TP(self.table.changelog_topic.get_topic_name(), partition))
         return 0 if last is None else last + 1
+
+    def _open_for_partition(self, partition: int) -> Any:
+        with self._explained():
+            return super()._open_for_partition(partition)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # rocksdict has no class of its own.
+            raise DataDirError(
+                f"{self.path}: {error}. Free some space, or empty it: Kafka can rebuild it."
+            ) from None
 
     def _rocks(self, partition: int) -> Any:
         return self._db_for_partition(partition)

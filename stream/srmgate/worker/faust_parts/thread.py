@@ -1,10 +1,10 @@
-"""Faust's consumer thread, which keeps up the heartbeat while the main thread judges."""
+"""Faust's consumer thread. It only keeps the group's membership, so no record can hold that up."""
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from mode.threads import WorkerThread
@@ -14,6 +14,8 @@ from srmgate.worker.lease import SESSION_TIMEOUT_SECONDS
 from srmgate.worker.merge import Offsets
 
 T = TypeVar("T")
+
+_NEVER_MS = 2**31 - 1
 
 
 class _DaemonThread(WorkerThread):
@@ -25,51 +27,64 @@ class _DaemonThread(WorkerThread):
 
 
 class GroupThread(AIOKafkaConsumerThread):
+    """The methods that it adds are called on the main thread."""
+
     Worker = _DaemonThread
     connection: Connection
-    probe: AIOKafkaConsumer
-
-    @property
-    def group_consumer(self) -> AIOKafkaConsumer:
-        return self._ensure_consumer()
-
-    def run(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
-        """Unlike with `call_thread`, cancelling the result cancels the work."""
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, self.thread_loop))
 
     def generation(self) -> int:
-        return int(self.group_consumer._coordinator.generation)
+        return int(self._coordinator.generation)
 
     async def commit_as(self, generation: int, offsets: Offsets) -> None:
         # Once dropped from the group, aiokafka commits as an outsider, which an empty group allows.
+        if self.generation() == generation:
+            await self._run(self._ensure_consumer().commit(dict(offsets)))
         if self.generation() != generation:
             raise CommitFailedError("the group has moved on")
-        await self.group_consumer.commit(dict(offsets))
 
-    async def on_start(self) -> None:
-        self.probe = AIOKafkaConsumer(**self.connection, isolation_level="read_committed")
-        await self.probe.start()
-        await super().on_start()
+    async def committed(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+        found = await self._run(self._coordinator.fetch_committed_offsets(partitions))
+        return {partition: committed.offset for partition, committed in found.items()}
+
+    def rejoin(self) -> None:
+        self.thread_loop.call_soon_threadsafe(self._coordinator.request_rejoin)
+
+    def stop_fetching(self) -> None:
+        """aiokafka fetches ahead for an assignment, even though nothing here polls it."""
+        consumer = self._ensure_consumer()
+        self.thread_loop.call_soon_threadsafe(lambda: consumer.pause(*consumer.assignment()))
+
+    async def watch(self) -> NoReturn:
+        """Raises what aiokafka saves for the next poll, such as a group that is forbidden."""
+
+        async def check() -> NoReturn:
+            while True:
+                self._coordinator.check_errors()
+                await asyncio.sleep(0.5)
+
+        await self._run(check())
 
     async def on_thread_stop(self) -> None:
-        await stop_consumer(self.group_consumer)
-        await stop_consumer(self.probe)
+        await stop_consumer(self._ensure_consumer())
         await super().on_thread_stop()
 
+    @property
+    def _coordinator(self) -> Any:
+        return self._ensure_consumer()._coordinator
+
+    def _run(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """Unlike with `call_thread`, cancelling the result cancels the work."""
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, self.thread_loop))
+
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
-        """Faust's own reads uncommitted records, and has a fixed fetch wait of 1.5 s."""
         return AIOKafkaConsumer(
             **self.connection,
             group_id=self.app.conf.id,
             partition_assignment_strategy=[self.app.assignor],
             enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            # A partition that was left out of a fetch waits this long for the next one.
-            fetch_max_wait_ms=100,
-            # Bounds a chunk. A larger record still comes, alone.
-            max_partition_fetch_bytes=512 * 1024,
+            max_poll_interval_ms=_NEVER_MS,
             session_timeout_ms=int(SESSION_TIMEOUT_SECONDS * 1000),
             heartbeat_interval_ms=500,
-            rebalance_timeout_ms=30_000,
+            # A rebalance waits this long for a live worker to finish its chunk.
+            rebalance_timeout_ms=300_000,
         )

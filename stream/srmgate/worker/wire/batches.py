@@ -1,0 +1,141 @@
+"""The records of one fetch, one at a time and in bounded memory, whatever a producer wrote."""
+
+import struct
+from collections.abc import Iterable, Iterator
+
+from aiokafka.record.util import calc_crc32c
+from msgspec import Struct
+
+from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.sdk.topics import StreamError
+from srmgate.worker.wire.inflate import INFLATE_ERRORS, Readable, inflating
+
+MAX_INFLATED_BYTES = 1024 * 1024 * 1024
+"""Bounds the time that one batch can take. Memory is bounded without it."""
+
+_KEPT_BYTES = 64 * 1024
+_LAST_MS = 2**63 - 1
+_PREFIX = struct.Struct(">qi")
+_HEADER = struct.Struct(">qiibIhiqqqhii")
+_CHECKED_FROM = 21
+_CODEC, _STAMPED_BY_BROKER, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
+
+
+class Fetched(Struct, frozen=True, gc=False):
+    """A key or headers that are longer than any of ours are cut short."""
+
+    offset: int
+    timestamp: int
+    key: bytes | None = None
+    value: bytes | None = None
+    """Past `MAX_EVENT_BYTES` it lacks its middle: it is still too large, and shows its ids."""
+    size: int = 0
+    headers: bytes = b""
+    """As on the wire."""
+    flaw: str | None = None
+    """If set, this stands for all the rest of a batch, which cannot be read."""
+
+
+class _Header(Struct, frozen=True):
+    base_offset: int
+    length: int
+    leader_epoch: int
+    magic: int
+    checksum: int
+    attributes: int
+    last_offset_delta: int
+    first_timestamp: int
+    last_timestamp: int
+    producer_id: int
+    producer_epoch: int
+    base_sequence: int
+    count: int
+
+
+class _Fields:
+    def __init__(self, stream: Readable) -> None:
+        self._read = stream.read
+        self.used = 0
+
+    def number(self) -> int:
+        """A zigzag varint."""
+        value = 0
+        for shift in range(0, 70, 7):
+            if not (byte := self._read(1)):
+                break
+            self.used += 1
+            value |= (byte[0] & 0x7F) << shift
+            if byte[0] < 0x80:
+                return (value >> 1) ^ -(value & 1)
+        raise EOFError("a number is cut short")
+
+    def text(self, size: int, head: int) -> bytes | None:
+        """The first `head` bytes of the next `size`, and up to `_KEPT_BYTES` of their end."""
+        if size < 0:
+            return None
+        if self.used + size > MAX_INFLATED_BYTES:
+            raise OSError(f"it inflates to more than {MAX_INFLATED_BYTES >> 30} GiB")
+        if size <= head:
+            return self._exactly(size)
+        kept, rest = self._exactly(head), size - head
+        while rest > _KEPT_BYTES:
+            rest -= len(self._exactly(min(rest - _KEPT_BYTES, 16 * _KEPT_BYTES)))
+        return kept + self._exactly(rest)
+
+    def _exactly(self, size: int) -> bytes:
+        if len(text := self._read(size)) < size:
+            raise EOFError("a record is cut short")
+        self.used += size
+        return text
+
+
+def unpack(raw: bytes, aborted: Iterable[tuple[int, int]]) -> Iterator[Fetched | int]:
+    """Each committed record, and after each batch the offset that follows it.
+
+    `aborted` is the broker's list of aborted transactions: a producer id and a first offset.
+    """
+    pending = sorted(aborted, key=lambda transaction: -transaction[1])
+    aborting = set()
+    for header, body in _batches(raw):
+        last_offset = header.base_offset + header.last_offset_delta
+        while pending and pending[-1][1] <= last_offset:
+            aborting.add(pending.pop()[0])
+        if header.attributes & _CONTROL:
+            aborting.discard(header.producer_id)
+        elif not (header.attributes & _TRANSACTIONAL and header.producer_id in aborting):
+            try:
+                yield from _records(header, body)
+            except INFLATE_ERRORS as error:
+                flaw = f"its batch cannot be read to the end: {error}"
+                yield Fetched(last_offset, max(header.last_timestamp, 0), flaw=flaw)
+        yield last_offset + 1
+
+
+def _batches(raw: bytes) -> Iterator[tuple[_Header, bytes]]:
+    """A fetch may end in part of a batch."""
+    start = 0
+    while start + _HEADER.size <= len(raw):
+        header = _Header(*_HEADER.unpack_from(raw, start))
+        if (end := start + _PREFIX.size + header.length) > len(raw):
+            return
+        # The broker checked this on the way in, so no producer can be the cause.
+        if header.magic != 2 or calc_crc32c(raw[start + _CHECKED_FROM : end]) != header.checksum:
+            raise StreamError(f"Kafka sent a damaged batch, at offset {header.base_offset}")
+        yield header, raw[start + _HEADER.size : end]
+        start = end
+
+
+def _records(header: _Header, body: bytes) -> Iterator[Fetched]:
+    fields = _Fields(inflating(header.attributes & _CODEC, body))
+    for _ in range(header.count):
+        end = fields.number() + fields.used
+        fields.text(1, 1)  # Attributes, which have no use.
+        timestamp = header.first_timestamp + fields.number()
+        if header.attributes & _STAMPED_BY_BROKER:
+            timestamp = header.last_timestamp
+        offset = header.base_offset + fields.number()
+        key = fields.text(fields.number(), _KEPT_BYTES)
+        size = fields.number()
+        value = fields.text(size, MAX_EVENT_BYTES)
+        headers = fields.text(end - fields.used, _KEPT_BYTES) or b""
+        yield Fetched(offset, min(max(timestamp, 0), _LAST_MS), key, value, max(size, 0), headers)

@@ -1,0 +1,93 @@
+"""Requests that go to each partition's leader, wherever that is by now."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka.consumer.fetcher import READ_COMMITTED
+from aiokafka.errors import KafkaError, for_code
+from aiokafka.protocol.offset import OffsetRequest
+
+from srmgate.sdk.topics import StreamError
+
+RETRY_SECONDS = 0.1
+EARLIEST, LATEST = -2, -1
+# Errors of a leader's election that aiokafka does not know, or does not know to be passing.
+_PASSING_CODES = frozenset({9, 13, 74, 75, 78})
+
+Asked = Mapping[TopicPartition, tuple[Any, ...]]
+"""For each partition, the fields that follow its number in a request."""
+Answers = dict[TopicPartition, list[Any]]
+"""For each partition, the fields that follow its error code in a response."""
+NewRequest = Callable[[list[tuple[str, list[tuple[Any, ...]]]]], object]
+
+
+class RefusedError(StreamError):
+    """Asking again would get the same answer."""
+
+    def __init__(self, partition: TopicPartition, code: int) -> None:
+        super().__init__(f"Kafka refuses {partition.topic}: {for_code(code).__name__}")
+        self.partition = partition
+        self.code = code
+
+
+def by_leader(
+    client: AIOKafkaClient, partitions: Iterable[TopicPartition]
+) -> dict[int | None, list[TopicPartition]]:
+    led = defaultdict(list)
+    for partition in partitions:
+        led[client.cluster.leader_for_partition(partition)].append(partition)
+    return led
+
+
+async def ask_once(
+    client: AIOKafkaClient, leader: int | None, asked: Asked, new_request: NewRequest
+) -> Answers:
+    """Leaves out the partitions that are worth asking about again."""
+    topics = defaultdict(list)
+    for partition, fields in asked.items():
+        topics[partition.topic].append((partition.partition, *fields))
+    answers = {}
+    try:
+        response = await client.send(leader, new_request(list(topics.items())))
+        for topic, partitions in response.topics:
+            for number, code, *answer in partitions:
+                if code == 0:
+                    answers[TopicPartition(topic, number)] = answer
+                elif not for_code(code).retriable and code not in _PASSING_CODES:
+                    raise RefusedError(TopicPartition(topic, number), code)
+    except KafkaError as error:
+        if not error.retriable:
+            raise
+    if len(answers) < len(asked):
+        client.force_metadata_update()
+        await asyncio.sleep(RETRY_SECONDS)
+    return answers
+
+
+async def ask(client: AIOKafkaClient, asked: Asked, new_request: NewRequest) -> Answers:
+    """Waits for as long as a broker is away."""
+    answers: Answers = {}
+    while unanswered := asked.keys() - answers.keys():
+        for answered in await asyncio.gather(
+            *(
+                ask_once(client, leader, {each: asked[each] for each in led}, new_request)
+                for leader, led in by_leader(client, unanswered).items()
+            )
+        ):
+            answers |= answered
+    return answers
+
+
+async def offsets_at(
+    client: AIOKafkaClient, partitions: Collection[TopicPartition], edge: int
+) -> dict[TopicPartition, int]:
+    """Where each partition begins (`EARLIEST`), or its committed records end (`LATEST`)."""
+    answers = await ask(
+        client,
+        dict.fromkeys(partitions, (edge,)),
+        lambda topics: OffsetRequest(-1, READ_COMMITTED, topics),
+    )
+    return {partition: offset for partition, (_, offset) in answers.items()}

@@ -1,0 +1,107 @@
+"""Read some partitions from given offsets, a bounded helping at a time."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Collection, Iterator, Mapping
+
+from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka.consumer.fetcher import READ_COMMITTED
+from aiokafka.errors import OffsetOutOfRangeError
+from aiokafka.protocol.fetch import FetchRequest
+
+from srmgate.worker.wire.batches import Fetched, unpack
+from srmgate.worker.wire.leaders import EARLIEST, RefusedError, ask_once, by_leader, offsets_at
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+# A larger batch still comes, alone.
+_PARTITION_BYTES = 512 * 1024
+_FETCH_BYTES = 16 * 1024 * 1024
+# Of one partition. A stop or a rebalance waits while these are judged.
+_HELPING_RECORDS = 250
+_HELPING_BYTES = 1024 * 1024
+
+
+class Reader:
+    """`client` must be the reader's alone: on its connections a request queues behind a fetch."""
+
+    def __init__(self, client: AIOKafkaClient, starts: Mapping[TopicPartition, int]) -> None:
+        self.positions = dict(starts)
+        self._client = client
+        self._unread: dict[TopicPartition, Iterator[Fetched | int]] = {}
+        self._fetches: dict[int | None, tuple[asyncio.Task[None], list[TopicPartition]]] = {}
+
+    async def read(
+        self, partitions: Collection[TopicPartition], *, wait: bool
+    ) -> dict[TopicPartition, list[Fetched]]:
+        self._start_fetches(partitions)
+        if not wait or self._unread.keys() & partitions:
+            await asyncio.sleep(0)
+        elif fetches := [task for task, _ in self._fetches.values()]:
+            await asyncio.wait(fetches, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        else:
+            await asyncio.sleep(POLL_SECONDS)
+        return {each: self._helping(each) for each in partitions if each in self._unread}
+
+    def close(self) -> None:
+        for task, _ in self._fetches.values():
+            task.cancel()
+
+    def _start_fetches(self, partitions: Collection[TopicPartition]) -> None:
+        for leader, (task, _) in list(self._fetches.items()):
+            if task.done():
+                del self._fetches[leader]
+                task.result()
+        busy = self._unread.keys() | {each for _, led in self._fetches.values() for each in led}
+        for leader, led in by_leader(self._client, self.positions).items():
+            wanted = [each for each in led if each in partitions and each not in busy]
+            if wanted and leader not in self._fetches:
+                # A partition that is left out of a fetch must not wait for that fetch's end.
+                wait_ms = int(POLL_SECONDS * 1000) if wanted == led else 0
+                task = asyncio.create_task(self._fetch(leader, wanted, wait_ms))
+                self._fetches[leader] = task, wanted
+
+    async def _fetch(self, leader: int | None, wanted: list[TopicPartition], wait_ms: int) -> None:
+        # Only the first partition with records may exceed its share, so each needs its turn.
+        turns = random.sample(wanted, len(wanted))
+        try:
+            answers = await ask_once(
+                self._client,
+                leader,
+                {partition: (self.positions[partition], _PARTITION_BYTES) for partition in turns},
+                lambda topics: FetchRequest(wait_ms, 1, _FETCH_BYTES, READ_COMMITTED, topics),
+            )
+        except RefusedError as error:
+            if error.code != OffsetOutOfRangeError.errno:
+                raise
+            await self._rewind(error.partition)
+            return
+        for partition, (_, _, _, aborted, *_, raw) in answers.items():
+            if raw:
+                self._unread[partition] = unpack(raw, aborted or ())
+
+    async def _rewind(self, partition: TopicPartition) -> None:
+        lost_at = self.positions[partition]
+        self.positions |= await offsets_at(self._client, [partition], EARLIEST)
+        log.error(
+            "Partition %d of %s has no offset %d any more: going on from %d",
+            *(partition.partition, partition.topic, lost_at, self.positions[partition]),
+        )
+
+    def _helping(self, partition: TopicPartition) -> list[Fetched]:
+        records: list[Fetched] = []
+        size = 0
+        for item in self._unread[partition]:
+            if isinstance(item, int):
+                self.positions[partition] = max(item, self.positions[partition])
+            # A batch comes whole, even if reading is to start in its middle.
+            elif item.offset >= self.positions[partition]:
+                self.positions[partition] = item.offset + 1
+                records.append(item)
+                size += item.size + len(item.key or b"") + len(item.headers)
+                if len(records) == _HELPING_RECORDS or size >= _HELPING_BYTES or item.flaw:
+                    return records
+        del self._unread[partition]
+        return records
