@@ -18,7 +18,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -98,28 +98,80 @@ def _in_docker() -> Iterator[str]:
         yield f"127.0.0.1:{port}"
 
 
+class JavaBroker:
+    """One node, which can be killed and started again on its data."""
+
+    def __init__(self, folder: Path, port: int, side_port: int) -> None:
+        self.address = f"127.0.0.1:{port}"
+        self.side_port = side_port
+        self._port = port
+        self._folder = folder
+        self._config = folder / "server.properties"
+        self._java = [_java(), *JAVA_OPTIONS, "-cp", str(_jars() / "*")]
+
+    def format(self, properties: Mapping[str, str], options: Sequence[str]) -> None:
+        self._folder.mkdir()
+        properties = {**properties, "log.dirs": (self._folder / "data").as_posix()}
+        self._config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        command = ["kafka.tools.StorageTool", "format", "--config", str(self._config), *options]
+        _run([*self._java, *command], "Kafka cannot format its storage")
+
+    def start(self) -> None:
+        with (self._folder / "broker.log").open("ab") as log:
+            command = [*self._java, "kafka.Kafka", str(self._config)]
+            self._process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+
+    def await_answer(self) -> None:
+        log = self._folder / "broker.log"
+        _await_answer(self._port, lambda: self._process.poll() is None, log.read_text)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+@contextmanager
+def java_cluster(
+    side_doors: Sequence[int | None] = (None,),
+    properties: Mapping[str, str] | None = None,
+    format_options: Sequence[str] = (),
+) -> Iterator[list[JavaBroker]]:
+    """A node for each of `side_doors`: the port that its second listener, SIDE, is to advertise.
+
+    None advertises the listener's own port. Tests put TLS, or a relay that they can cut, on it.
+    """
+    count = len(side_doors)
+    free = _free_ports(3 * count)
+    ports, side_ports, controller_ports = free[::3], free[1::3], free[2::3]
+    voters = ",".join(f"{node}@127.0.0.1:{port}" for node, port in enumerate(controller_ports, 1))
+    cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    with tempfile.TemporaryDirectory(prefix="srmgate-kafka-") as folder, ExitStack() as running:
+        brokers = []
+        for index, door in enumerate(side_doors):
+            broker = JavaBroker(Path(folder, str(index)), ports[index], side_ports[index])
+            own = _properties("127.0.0.1", ports[index], controller_ports[index])
+            own["listeners"] += f",SIDE://127.0.0.1:{broker.side_port}"
+            own["advertised.listeners"] += f",SIDE://127.0.0.1:{door or broker.side_port}"
+            own["listener.security.protocol.map"] += ",SIDE:PLAINTEXT"
+            own |= {"node.id": str(index + 1), "controller.quorum.voters": voters}
+            own["offsets.topic.replication.factor"] = str(count)
+            own["transaction.state.log.replication.factor"] = str(count)
+            broker.format(
+                {**own, **(properties or {})}, [f"--cluster-id={cluster_id}", *format_options]
+            )
+            broker.start()
+            # Its data is about to be erased, so an orderly stop would save nothing.
+            running.callback(broker.kill)
+            brokers.append(broker)
+        for broker in brokers:
+            broker.await_answer()
+        yield brokers
+
+
 @contextmanager
 def _on_java() -> Iterator[str]:
-    java = [_java(), *JAVA_OPTIONS, "-cp", str(_jars() / "*")]
-    port, controller_port = _free_ports(2)
-    with tempfile.TemporaryDirectory(prefix="srmgate-kafka-") as directory:
-        config, log = Path(directory, "server.properties"), Path(directory, "broker.log")
-        properties = _properties("127.0.0.1", port, controller_port)
-        properties["log.dirs"] = Path(directory, "data").as_posix()
-        config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
-        _run([*java, *format_storage, "--config", str(config)], "Kafka cannot format its storage")
-        with log.open("wb") as output:
-            broker = subprocess.Popen(
-                [*java, "kafka.Kafka", str(config)], stdout=output, stderr=subprocess.STDOUT
-            )
-        try:
-            _await_answer(port, lambda: broker.poll() is None, log.read_text)
-            yield f"127.0.0.1:{port}"
-        finally:
-            broker.kill()  # Its data is about to be erased, so an orderly stop would save nothing.
-            broker.wait()
+    with java_cluster() as [broker]:
+        yield broker.address
 
 
 def _java() -> str:

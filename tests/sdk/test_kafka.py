@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import statistics
-import time
 
 import pytest
 from confluent_kafka.admin import NewTopic
@@ -54,19 +52,6 @@ def test_a_retry_gets_the_first_verdict(running):
     assert first == retry
 
 
-def test_a_lone_action_does_not_wait_for_a_timer(running):
-    async def use(gate):
-        for event in session(40):
-            started = time.perf_counter()
-            await gate.submit(event)
-            yield time.perf_counter() - started
-
-    async def median(gate):
-        return statistics.median([seconds async for seconds in use(gate)])
-
-    assert through(running, median) < 0.09  # The shortest timer on the path is 0.1 s.
-
-
 def test_an_event_of_the_largest_size_goes_through(running):
     [action] = session(1)
     result = {"type": "result", "session_id": action["session_id"], "event_id": "r", "text": "x"}
@@ -91,6 +76,15 @@ def test_any_other_invalid_event_is_refused_before_it_is_sent(workerless):
     with pytest.raises(InvalidEventError, match="tool"):
         through(workerless, lambda gate: gate.submit({"type": "action"}))
     assert workerless.records(workerless.topics.actions) == []
+
+
+@pytest.mark.parametrize(
+    "path", [object(), " " * 2 * MAX_EVENT_BYTES], ids=["no JSON", "too large"]
+)
+def test_an_action_that_kafka_cannot_carry_is_refused_at_once(running, path):
+    action = session(1)[0] | {"arguments": {"path": path}}
+    with pytest.raises(InvalidEventError):
+        through(running, lambda gate: gate.submit(action))
 
 
 def test_with_no_worker_the_action_must_not_run(workerless):

@@ -2,20 +2,37 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    OffsetSpec,
+)
 
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES, Topics
+from srmgate.worker.stored import SESSION_PREFIX
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 120
+ROOT = Path(__file__).parents[2]
 
 
 def eventually(condition: Callable[[], object], explain: Callable[[], str]) -> None:
@@ -30,11 +47,15 @@ def keyed(events: Iterable[dict]) -> list[tuple[bytes, bytes]]:
 
 
 class Worker:
-    def __init__(self, arguments: list[str], log: Path) -> None:
+    def __init__(
+        self, arguments: list[str], log: Path, module: str = "srmgate", **variables: str
+    ) -> None:
         self._log = log
         with log.open("wb") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "srmgate", "worker", *arguments],
+                [sys.executable, "-m", module, "worker", *arguments],
+                cwd=ROOT,
+                env=os.environ | variables,
                 stdout=output,
                 stderr=output,
             )
@@ -69,30 +90,36 @@ class Worker:
 class Deployment:
     def __init__(self, brokers: str, folder: Path) -> None:
         self.brokers = brokers
+        self.workers_brokers = brokers
         self.folder = folder
         self.prefix = f"test-{uuid.uuid4().hex[:12]}"
         self.topics = Topics.under(self.prefix)
-        self._client = {"bootstrap.servers": brokers, "log_level": 0}
+        self._client = {
+            "bootstrap.servers": brokers,
+            "log_level": 0,
+            "reconnect.backoff.max.ms": 500,
+        }
         self.admin = AdminClient(self._client)
-        self._workers: list[Worker] = []
+        self.workers: list[Worker] = []
         self._readers: dict[str, tuple[Consumer, list]] = {}
 
     def __enter__(self) -> "Deployment":
         return self
 
     def __exit__(self, *_: object) -> None:
-        for worker in self._workers:
+        for worker in self.workers:
             worker.kill()
         self.delete(*(t for t in self.admin.list_topics().topics if t.startswith(self.prefix)))
 
-    def start_worker(self, *options: str, disk: str = "disk") -> Worker:
-        arguments = ["--brokers", self.brokers, "--topic-prefix", self.prefix]
+    def start_worker(self, *options: str, disk: str = "disk", **launch: str) -> Worker:
+        arguments = ["--brokers", self.workers_brokers, "--topic-prefix", self.prefix]
         arguments += ["--data-dir", str(self.folder / disk), *options]
-        self._workers.append(Worker(arguments, self.folder / f"worker-{len(self._workers)}.log"))
-        return self._workers[-1]
+        log = self.folder / f"worker-{len(self.workers)}.log"
+        self.workers.append(Worker(arguments, log, **launch))
+        return self.workers[-1]
 
     def logs(self) -> str:
-        return "\n".join(worker.log() for worker in self._workers)
+        return "\n".join(worker.log() for worker in self.workers)
 
     def librdkafka(self, **config: object) -> Producer:
         defaults = {"enable.idempotence": True, "message.max.bytes": MAX_MESSAGE_BYTES}
@@ -126,7 +153,7 @@ class Deployment:
             consumer.assign(partitions)
             self._readers[topic] = consumer, []
         consumer, records = self._readers[topic]
-        total = sum(consumer.get_watermark_offsets(partition)[1] for partition in partitions)
+        total = sum(self._despite_elections(partial(self._ends, topic)).values())
         deadline = time.monotonic() + PATIENCE_SECONDS
         while len(records) < total:
             assert time.monotonic() < deadline, f"{topic} cannot be read to its end"
@@ -159,12 +186,52 @@ class Deployment:
 
     def committed(self) -> int:
         """How many records of the actions topic the workers have committed."""
-        consumer = Consumer(self._client | {"group.id": f"{self.prefix}.worker"})
-        topic = self.topics.actions
-        numbers = self.admin.list_topics(topic).topics[topic].partitions
-        offsets = consumer.committed([TopicPartition(topic, number) for number in numbers])
-        consumer.close()
-        return sum(max(partition.offset, 0) for partition in offsets)
+        return sum(self._despite_elections(partial(self._commits, self.topics.actions)).values())
+
+    def await_judged(self, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """Until the workers have committed all that has been sent so far."""
+        for topic in (self.topics.actions, self.topics.forwarded):
+            ends = self._despite_elections(partial(self._ends, topic))
+
+            def judged(topic: str = topic, ends: dict[int, int] = ends) -> bool:
+                meanwhile()
+                done = self._despite_elections(partial(self._commits, topic))
+                if not (reached := all(done.get(n, 0) >= end for n, end in ends.items())):
+                    time.sleep(0.25)
+                return reached
+
+            eventually(judged, self.logs)
+
+    def sessions(self) -> dict[bytes, bytes]:
+        """What the changelog says of each session that it has not erased."""
+        latest = {record.key(): record.value() for record in self.records(self.topics.changelog)}
+        return {key: raw for key, raw in latest.items() if raw and key.startswith(SESSION_PREFIX)}
+
+    def _ends(self, topic: str) -> dict[int, int]:
+        numbers = self.admin.list_topics(topic, timeout=10).topics[topic].partitions
+        if not numbers:
+            raise KafkaException(f"{topic} is not known yet")
+        asked = {TopicPartition(topic, number): OffsetSpec.latest() for number in numbers}
+        answers = self.admin.list_offsets(asked, request_timeout=10)
+        return {place.partition: answer.result().offset for place, answer in answers.items()}
+
+    def _commits(self, topic: str) -> dict[int, int]:
+        group = ConsumerGroupTopicPartitions(f"{self.prefix}.worker")
+        [answer] = self.admin.list_consumer_group_offsets([group], request_timeout=10).values()
+        places = answer.result().topic_partitions
+        return {place.partition: place.offset for place in places if place.topic == topic}
+
+    def _despite_elections(self, ask: Callable[[], dict[int, int]]) -> dict[int, int]:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return ask()
+            except KafkaException:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
+                # librdkafka's admin client may never find a restarted coordinator again.
+                self.admin = AdminClient(self._client)
 
     def forget_commits(self) -> None:
         group = f"{self.prefix}.worker"

@@ -1,41 +1,10 @@
 """The three examples and the benchmark, run as their readers would run them."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-from pathlib import Path
 
-from tests.worker.deployment import PATIENCE_SECONDS, eventually, keyed
+from tests.worker.deployment import keyed
+from tests.worker.scripts import follow_until, output_of
 from tests.worker.traffic import WIPE, session
-
-ROOT = Path(__file__).parents[2]
-
-
-def start(deployment, script, *arguments, **options):
-    environment = {"SRMGATE_BROKERS": deployment.brokers, "SRMGATE_TOPIC_PREFIX": deployment.prefix}
-    command = [sys.executable, ROOT / script, *arguments]
-    return subprocess.Popen(command, env=os.environ | environment, text=True, **options)
-
-
-def output_of(deployment, script, *arguments):
-    process = start(deployment, script, *arguments, stdout=subprocess.PIPE)
-    output, _ = process.communicate(timeout=PATIENCE_SECONDS)
-    assert process.returncode == 0, output
-    return output
-
-
-def follow_until(deployment, script, text, log):
-    with log.open("w") as output:
-        process = start(deployment, script, stdout=output)
-    try:
-        eventually(lambda: text in log.read_text(), log.read_text)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE_SECONDS) == 0
-    finally:
-        process.kill()
-    return log.read_text()
 
 
 def test_the_producer_is_allowed_to_read_and_not_to_wipe(running):

@@ -1,13 +1,12 @@
 """Workers that die, stall, come and go, against the embedded gate."""
 
-import shutil
 import signal
-import time
 
 from confluent_kafka.admin import NewTopic
 
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES
 from srmgate.worker.stored import session_key
+from tests.worker.chaos.crew import Crew
 from tests.worker.deployment import eventually, keyed
 from tests.worker.traffic import WIPE, by_session, embedded, interleaved, session, without_repeats
 
@@ -16,29 +15,6 @@ def assert_judged_as_embedded(deployment, events):
     expected = embedded(events)
     verdicts = without_repeats(deployment.await_verdicts(expected))
     assert by_session(verdicts) == by_session(expected)
-
-
-def await_more_verdicts(deployment, known):
-    eventually(lambda: len(deployment.records(deployment.topics.verdicts)) > known, deployment.logs)
-
-
-def test_kills_and_a_lost_disk_under_load_change_no_verdict(deployment):
-    events = interleaved(sessions=30, actions=200)
-    worker = deployment.start_worker().await_ready()
-    producer = deployment.librdkafka()
-    for third, loses_disk in ((events[:2400], False), (events[2400:4800], True)):
-        known = len(deployment.records(deployment.topics.verdicts))
-        for number, (key, value) in enumerate(keyed(third)):
-            producer.produce(deployment.topics.actions, value, key)
-            if number == 600:
-                await_more_verdicts(deployment, known)
-        producer.flush()
-        worker.kill()
-        if loses_disk:
-            shutil.rmtree(deployment.folder / "disk")
-        worker = deployment.start_worker().await_ready()
-    deployment.send_with_librdkafka(keyed(events[4800:]))
-    assert_judged_as_embedded(deployment, events)
 
 
 def test_a_failed_changelog_write_stops_the_worker_with_nothing_counted(deployment):
@@ -63,7 +39,7 @@ def test_a_failed_verdict_write_stops_the_worker_before_any_state_is_written(dep
     deployment.configure(deployment.topics.verdicts, "max.message.bytes", 64)
     deployment.send_with_aiokafka(keyed(session(3)))
     assert f"cannot write to {deployment.topics.verdicts}" in worker.await_failure()
-    assert deployment.records(deployment.topics.changelog) == []
+    assert deployment.sessions() == {}
     assert deployment.committed() == 0
 
 
@@ -137,34 +113,38 @@ def test_workers_join_and_leave_under_load_with_no_repeat(deployment):
     assert deployment.committed() == len(events)
 
 
-def test_a_frozen_worker_that_wakes_leaves_its_successors_state_alone(deployment):
-    events = session(2001)
-    deployment.start_worker(disk="a").await_ready().stop()
-    deployment.send_with_aiokafka(keyed(events[:-1]))
-    frozen = deployment.start_worker(disk="a").await_ready()
-    time.sleep(0.2)  # Long enough to fetch the backlog, and too short to judge it.
-    frozen.process.send_signal(signal.SIGSTOP)
-    successor = deployment.start_worker(disk="b").await_ready()
-    deployment.send_with_aiokafka(keyed(events[-1:]))
-    deployment.await_verdicts(embedded(events))
+def test_a_worker_frozen_just_before_its_changelog_write_cannot_undo_its_successors(deployment):
+    """It has confirmed that it is the owner, so only the broker can stop it."""
+    events = session(4)
+    crew = Crew(deployment)
+    frozen = crew.start("a").await_ready()
+    crew.arm("a", "published", signal.SIGSTOP)
+    deployment.send_with_aiokafka(keyed(events[:1]))
+    crew.await_sprung("a")
+    deployment.send_with_aiokafka(keyed(events[1:3]))
+    successor = crew.start("b").await_ready()
+    deployment.await_judged()
     successor.stop()
-    written = len(deployment.records(deployment.topics.changelog))
+    stored = deployment.sessions()
 
     frozen.process.send_signal(signal.SIGCONT)
-    eventually(lambda: frozen.process.poll() or frozen.log().count("Ready") > 1, deployment.logs)
-    assert len(deployment.records(deployment.topics.changelog)) == written
+    frozen.await_ready(times=2)
+    assert f"another worker has written to {deployment.topics.changelog}" in frozen.log()
+    assert deployment.sessions() == stored
+    deployment.send_with_aiokafka(keyed(events[3:]))
+    assert_judged_as_embedded(deployment, events)
 
 
-def test_a_clean_stop_hands_over_sooner_than_a_death_would(deployment):
+def test_a_clean_stop_leaves_the_group_and_so_waits_for_no_timeout(deployment):
     events = session(2)
     first = deployment.start_worker(disk="a").await_ready()
     second = deployment.start_worker(disk="b").await_ready()
     deployment.send_with_aiokafka(keyed(events[:1]))
     deployment.await_verdicts(embedded(events[:1]))
     first.stop()
-    stopped_at = time.monotonic()
+    group = f"{deployment.prefix}.worker"
+    assert len(deployment.admin.describe_consumer_groups([group])[group].result().members) == 1
     eventually(lambda: "partitions 0, 1, 2, 3, 4, 5, 6, 7 " in second.log(), second.log)
-    assert time.monotonic() - stopped_at < 5
     deployment.send_with_aiokafka(keyed(events[1:]))
     assert deployment.await_verdicts(embedded(events)) == embedded(events)
 

@@ -25,6 +25,7 @@ from srmgate.worker.merge import Chunk
 from srmgate.worker.outbox import Record
 from srmgate.worker.settings import Settings
 from srmgate.worker.shift import Delivery
+from srmgate.worker.site import Site
 
 TOPICS = Topics.under("t")
 LAYOUT = Layout(TOPICS, dict.fromkeys(astuple(TOPICS), TopicInfo(bytes(16), 4)))
@@ -38,7 +39,8 @@ def with_app(tmp_path):
         async def build_and_check():
             settings = Settings(brokers="unused:1", data_dir=tmp_path, topic_prefix="t")
             connection = connection_to(settings.brokers)
-            app, _ = build_app(settings, load_policy(None), LAYOUT, connection, None, None)
+            site = Site(settings, load_policy(None), LAYOUT, connection, None, None, None)
+            app, _ = build_app(site)
             app.finalize()
             await check(app)
 
@@ -93,10 +95,10 @@ def test_a_delivery_reaches_the_agent_and_its_failure_comes_back(with_app):
         await asyncio.sleep(0.05)
         await app.topics.on_partitions_assigned({TP(TOPICS.actions, 2)})
         app.flow_control.resume()
-        chunk = Chunk([], {TopicPartition(TOPICS.actions, 2): 0}, {})
-        delivery = Delivery(chunk, None, app.loop.create_future())
+        chunk = Chunk([], {TopicPartition(TOPICS.actions, 2): 0})
+        delivery = Delivery(chunk, {}, None, app.loop.create_future())
         await app.consumer._deliver(delivery)
-        with pytest.raises(AttributeError, match="advance"):
+        with pytest.raises(AttributeError, match="commit_chunk"):
             await asyncio.wait_for(delivery.done, 5)
         await app.agents.stop()
 

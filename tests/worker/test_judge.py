@@ -10,6 +10,7 @@ from srmgate.sdk.topics import Topics
 from srmgate.worker import judge
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.layout import Layout
+from srmgate.worker.wire.batches import Fetched
 from tests.worker.traffic import session
 
 TOPICS = Topics.under("t")
@@ -17,12 +18,13 @@ LAYOUT = Layout(TOPICS, {name: TopicInfo(name.encode(), 1) for name in astuple(T
 
 
 def arrival(event, partition, offset, received_ms):
-    return Arrival(json.dumps(event).encode(), b"t.actions", partition, offset, received_ms)
+    record = Fetched(offset, received_ms, value=json.dumps(event).encode())
+    return Arrival.of(record, b"t.actions", partition)
 
 
 def verdicts_on(arrivals):
     judgement = judge.Judgement(load_policy(None), LAYOUT, lambda _partition, _key: None)
-    judgement.judge(arrivals, owned={0})
+    judgement.judge(arrivals, clocks={0: 0})
     return [json.loads(record.value) for record in judgement.output.records[TOPICS.verdicts, 0]]
 
 

@@ -1,35 +1,35 @@
-"""State is written only while the broker still takes the worker's commits."""
+"""Verdicts are published only while the broker still takes the worker's commits."""
 
 import asyncio
 
 import pytest
-from aiokafka.errors import CommitFailedError
+from aiokafka.errors import CommitFailedError, GroupAuthorizationFailedError, NodeNotReadyError
 
-from srmgate.sdk.topics import StreamError
-from srmgate.worker.lease import Lease
-
-
-def test_a_worker_whose_commit_is_refused_writes_nothing():
-    written = []
-
-    async def refused(_offsets):
-        raise CommitFailedError
-
-    async def write():
-        written.append(True)
-
-    with pytest.raises(StreamError, match="another may own its partitions"):
-        asyncio.run(Lease(frozenset({0}), refused).while_held(write))
-    assert written == []
+from srmgate.worker.lease import DeposedError, Lease
 
 
-def test_a_slow_write_is_given_up_once_the_partitions_are_lost():
+def confirm(*errors):
+    """How many commits one confirmation takes, when the first ones fail."""
     commits = []
 
-    async def accepted_once(offsets):
-        if commits:
-            raise CommitFailedError
+    async def commit(offsets):
         commits.append(offsets)
+        if len(commits) <= len(errors):
+            raise errors[len(commits) - 1]
 
-    with pytest.raises(StreamError, match="stalled or cut off"):
-        asyncio.run(Lease(frozenset({0}), accepted_once).while_held(lambda: asyncio.sleep(30)))
+    asyncio.run(Lease({}, commit).confirm())
+    return len(commits)
+
+
+def test_a_worker_whose_commit_is_refused_is_deposed():
+    with pytest.raises(DeposedError):
+        confirm(NodeNotReadyError, CommitFailedError)
+
+
+def test_a_broker_that_is_away_is_waited_for():
+    assert confirm(NodeNotReadyError, NodeNotReadyError) == 3
+
+
+def test_an_error_that_waiting_will_not_mend_is_raised():
+    with pytest.raises(GroupAuthorizationFailedError):
+        confirm(GroupAuthorizationFailedError)

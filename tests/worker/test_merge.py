@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.merge import MAX_HELD_RECORDS, Merge
+from srmgate.worker.wire.batches import Fetched
 
 ACTIONS = [TopicPartition("actions", number) for number in range(3)]
 FORWARDED = TopicPartition("forwarded", 0)
@@ -22,17 +23,17 @@ class Log:
 
     def append(self, partition, timestamp):
         records = self.records[partition]
-        records.append(Arrival(None, b"", partition.partition, len(records), timestamp))
+        records.append(Arrival.of(Fetched(len(records), timestamp), b"", partition.partition))
 
     def fetch(self, partition, count):
         start = self.positions[partition]
         fetched = self.records[partition][start : start + count]
         if partition in self.merge.with_room():
-            self.merge.add(partition, [arrival.offset for arrival in fetched], fetched)
+            self.merge.add(partition, fetched)
             self.positions[partition] += len(fetched)
         if self.merge.needs_ends():
             self.merge.begin_round({p: len(records) for p, records in self.records.items()})
-        if chunk := self.merge.release(self.positions):
+        if (chunk := self.merge.release(self.positions)).arrivals:
             self.chunks.append(chunk)
 
     def times(self):
@@ -59,7 +60,7 @@ def test_a_held_record_is_not_committed_past():
         log.append(ACTIONS[partition], time)
     log.fetch(ACTIONS[0], 2)
     log.fetch(ACTIONS[1], 1)
-    assert [chunk.ends for chunk in log.chunks] == [{ACTIONS[0]: 1}]
+    assert [list(chunk.ends.values()) for chunk in log.chunks] == [[1, 0, 0, 0]]
 
 
 def test_a_timestamp_from_the_future_does_not_wait_for_a_busy_partition():

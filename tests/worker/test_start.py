@@ -57,6 +57,12 @@ def test_a_changelog_that_would_expire_is_refused(deployment):
     assert "cleanup.policy=delete" in deployment.start_worker().await_failure()
 
 
+def test_a_forwarded_topic_that_cannot_take_every_event_is_refused(deployment):
+    forwarded = deployment.topics.forwarded
+    deployment.admin.create_topics([NewTopic(forwarded, 2)])[forwarded].result()
+    assert f"{forwarded} has max.message.bytes" in deployment.start_worker().await_failure()
+
+
 @pytest.mark.parametrize(
     ("cluster", "expected"), [(1, (1, 1)), (2, (2, 1)), (3, (3, 2)), (9, (3, 2))]
 )

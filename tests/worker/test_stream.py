@@ -4,8 +4,8 @@ import asyncio
 import json
 import os
 import uuid
-from pathlib import Path
 
+import psutil
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import DefaultPartitioner
@@ -182,17 +182,8 @@ def test_new_topics_keep_raw_content_for_a_week_and_sessions_for_ever(running):
     assert running.config(topics.control)["cleanup.policy"] == "delete"
 
 
-def test_the_worker_opens_no_port(deployment):
-    worker = deployment.start_worker().await_ready()
-    if not Path("/proc/net/tcp").exists():
-        pytest.skip("sockets are listed through Linux's /proc")
-    held = {path.readlink().name for path in Path(f"/proc/{worker.process.pid}/fd").iterdir()}
-    rows = [
-        line.split()
-        for table in Path("/proc/net").glob("tcp*")
-        for line in table.read_text().splitlines()[1:]
-    ]
-    states = {row[3] for row in rows if f"socket:[{row[9]}]" in held}
-    established, listening = "01", "0A"
-    assert established in states
-    assert listening not in states
+def test_the_worker_opens_no_port(running):
+    [worker] = [each for each in running.workers if each.process.poll() is None]
+    states = {each.status for each in psutil.Process(worker.process.pid).net_connections()}
+    assert psutil.CONN_ESTABLISHED in states
+    assert psutil.CONN_LISTEN not in states

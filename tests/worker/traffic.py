@@ -38,9 +38,10 @@ def embedded(events: list[dict]) -> list[dict]:
 
 
 def by_session(verdicts: list[dict]) -> dict[str, list[dict]]:
+    """Verdicts, or alerts."""
     sessions = defaultdict(list)
     for verdict in verdicts:
-        sessions[verdict["session_id"]].append(verdict)
+        sessions[verdict.get("unmapped", verdict)["session_id"]].append(verdict)
     return sessions
 
 

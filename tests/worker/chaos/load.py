@@ -1,0 +1,120 @@
+"""Sessions that keep coming while faults strike, and the check of their verdicts and alerts."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+from random import Random
+
+from srmgate.engine import decide
+from srmgate.model.codec import decode_event, encode_json
+from srmgate.policy import load_policy
+from tests.worker.deployment import PATIENCE_SECONDS, Deployment, keyed
+from tests.worker.traffic import WIPE, by_session, session, without_repeats
+
+EVENTS_A_SECOND = 40
+_LIVE_SESSIONS = 48
+_UPLOAD = {"tool": "http_post", "arguments": {"url": "https://files.example/in", "body": "rows"}}
+
+
+def story(random: Random, session_id: str) -> Iterator[dict]:
+    """Half of them have no event ids, so that only the stored offsets can tell a repeat."""
+    has_ids = random.random() < 0.5
+    yield {"type": "user_message", "session_id": session_id, "text": "Tidy the reports."}
+    for action in session(random.randint(3, 40), session_id):
+        action |= random.choices([{}, _UPLOAD, WIPE], [90, 7, 3])[0]
+        yield action if has_ids else action | {"event_id": None}
+        if random.random() < 0.2:
+            text = f"Done. Write to clerk{random.randrange(99)}@mail.example for more."
+            yield {"type": "result", "session_id": session_id, "text": text}
+
+
+class Load:
+    """librdkafka's own partitioner puts most sessions off their home, so workers also forward."""
+
+    def __init__(self, deployment: Deployment, seed: int) -> None:
+        self._deployment = deployment
+        self._random = Random(seed)
+        self._producer = deployment.librdkafka()
+        self._sent: list[tuple[dict, int]] = []
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def send_again(self) -> None:
+        """What a producer does that never heard of its last events."""
+        with self._lock:
+            for event, _ in self._sent[-100:]:
+                if event.get("event_id"):
+                    self._send(event)
+
+    def abort_a_transaction(self, seconds: float) -> None:
+        """If these were judged, they would add a turn to live sessions."""
+        producer = self._deployment.librdkafka(**{"transactional.id": self._deployment.prefix})
+        producer.init_transactions(PATIENCE_SECONDS)
+        producer.begin_transaction()
+        wipes = [session(1, event["session_id"])[0] | WIPE for event, _ in self._sent[-20:]]
+        for key, value in keyed(wipe | {"event_id": "aborted"} for wipe in wipes):
+            producer.produce(self._deployment.topics.actions, value, key)
+        assert producer.flush(PATIENCE_SECONDS) == 0
+        time.sleep(seconds)
+        producer.abort_transaction(PATIENCE_SECONDS)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        assert self._producer.flush(PATIENCE_SECONDS) == 0
+
+    def compare(self) -> Counter[str]:
+        """Raises unless, repeats aside, the topics hold just what replay gives, in its order."""
+        topics, tally = self._deployment.topics, Counter(events=len(self._sent))
+        for name, topic, expected in (
+            ("verdicts", topics.verdicts, self._replayed()),
+            ("alerts", topics.alerts, self._alerts()),
+        ):
+            published = self._deployment.values(topic)
+            ours, theirs = (by_session(without_repeats(each)) for each in (published, expected))
+            wrong = [key for key in ours.keys() | theirs.keys() if ours[key] != theirs[key]]
+            assert not wrong, f"the {name} of {len(wrong)} sessions differ, such as {wrong[0]}"
+            tally[name] = len(expected)
+            tally[f"repeated {name}"] = len(published) - len(expected)
+        assert self._deployment.records(topics.rejected) == []
+        return tally
+
+    def _run(self) -> None:
+        stories = (story(self._random, f"s{number}") for number in count())
+        live = [next(stories) for _ in range(_LIVE_SESSIONS)]
+        while not self._stopping.wait(0.25):
+            with self._lock:
+                for _ in range(EVENTS_A_SECOND // 4):
+                    index = self._random.randrange(len(live))
+                    while (event := next(live[index], None)) is None:
+                        live[index] = next(stories)
+                    self._send(event)
+            self._producer.poll(0)
+
+    def _send(self, event: dict) -> None:
+        now_ms = int(time.time() * 1000)
+        [(key, value)] = keyed([event])
+        self._producer.produce(self._deployment.topics.actions, value, key, timestamp=now_ms)
+        self._sent.append((event, now_ms))
+
+    def _replayed(self) -> list[dict]:
+        lines = "\n".join(json.dumps(event) for event, _ in self._sent)
+        command = [sys.executable, "-m", "srmgate", "replay", "--json", "-"]
+        output = subprocess.run(command, input=lines, text=True, capture_output=True, check=True)
+        return [json.loads(line) for line in output.stdout.splitlines()]
+
+    def _alerts(self) -> list[dict]:
+        policy, states, alerts = load_policy(None), {}, []
+        for sent, received_ms in self._sent:
+            event = decode_event(encode_json(sent))
+            outcome = decide(policy, states.get(event.session_id), event, received_ms)
+            states[event.session_id] = outcome.state
+            alerts += (json.loads(encode_json(alert)) for alert in outcome.alerts)
+        return alerts

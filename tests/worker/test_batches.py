@@ -1,0 +1,78 @@
+"""Reading what producers wrote, with no broker."""
+
+import tracemalloc
+
+import cramjam
+import pytest
+from aiokafka.record import default_records
+from aiokafka.record.default_records import DefaultRecordBatchBuilder, _DefaultRecordBatchBuilderPy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.sdk.topics import StreamError
+from srmgate.worker.wire import batches
+from srmgate.worker.wire.batches import Fetched, unpack
+from srmgate.worker.wire.inflate import MAX_SNAPPY_BLOCK_BYTES
+
+CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
+
+
+def batch(codec, *records, builder=DefaultRecordBatchBuilder):
+    building = builder(2, CODECS[codec], False, -1, -1, -1, 1 << 30)
+    for offset, (timestamp, key, value) in enumerate(records):
+        building.append(offset, timestamp, key, value, [])
+    return bytes(building.build())
+
+
+def records_of(raw):
+    return [item for item in unpack(raw, ()) if isinstance(item, Fetched)]
+
+
+texts = st.none() | st.binary(max_size=300)
+
+
+@given(
+    st.sampled_from(list(CODECS)),
+    st.lists(st.tuples(st.integers(0, 2**62), texts, texts), min_size=1, max_size=9),
+)
+def test_what_aiokafka_packs_is_unpacked_and_half_a_batch_is_left(codec, records):
+    raw = batch(codec, *records)
+    assert [(r.timestamp, r.key, r.value) for r in records_of(raw + raw[:-1])] == records
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_a_bomb_takes_little_memory_and_spares_its_neighbours(codec):
+    bomb = b"<" + bytes(10 * MAX_EVENT_BYTES) + b">"
+    raw = batch(codec, (1, b"k", b"before"), (2, b"k", bomb), (3, b"k", b"after"))
+    tracemalloc.start()
+    before, cut, after = records_of(raw)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4 * MAX_EVENT_BYTES
+    assert (before.value, after.value, cut.size) == (b"before", b"after", len(bomb))
+    assert (cut.value[:1], cut.value[-1:], len(cut.value) > MAX_EVENT_BYTES) == (b"<", b">", True)
+
+
+def test_a_snappy_block_that_cannot_be_streamed_is_refused_unopened(monkeypatch):
+    monkeypatch.setattr(default_records, "snappy_encode", cramjam.snappy.compress_raw)
+    record = (1, None, bytes(MAX_SNAPPY_BLOCK_BYTES))
+    [refused] = records_of(batch("snappy", record, builder=_DefaultRecordBatchBuilderPy))
+    assert "Snappy block is larger" in refused.flaw
+
+
+def test_a_batch_is_given_up_where_it_inflates_past_the_limit(monkeypatch):
+    monkeypatch.setattr(batches, "MAX_INFLATED_BYTES", 5000)
+    *read, rest = records_of(batch("zstd", *[(1, None, bytes(2000))] * 9))
+    assert ([record.offset for record in read], rest.offset) == ([0, 1], 8)
+    assert "inflates to more than" in rest.flaw
+
+
+def test_a_time_before_1970_is_no_obstacle():
+    [record] = records_of(batch("none", (-(2**62), None, b"")))
+    assert record.timestamp == 0
+
+
+def test_a_batch_that_was_damaged_in_storage_is_not_judged():
+    with pytest.raises(StreamError, match="damaged"):
+        records_of(batch("none", (1, None, b"allow")).replace(b"allow", b"block"))
