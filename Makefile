@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 
-.PHONY: help demo demo-kafka test lint fuzz detection generated lock
+.PHONY: help demo demo-kafka test faults lint fuzz detection generated lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +23,9 @@ demo-kafka: $(DEV) ## Run the same demo through Kafka and a worker
 
 test: $(DEV) ## Run the tests; those on Kafka need Docker, or Java 17 with Maven
 	$(BIN)/python -m pytest $(ARGS)
+
+faults: $(DEV) ## Strike workers and brokers with 200 random faults; needs Java 17 with Maven
+	$(BIN)/python -m benchmarks.faults $(ARGS)
 
 lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
