@@ -68,6 +68,7 @@ def _properties(host: str, port: int, controller_port: int) -> dict[str, str]:
         "transaction.state.log.replication.factor": "1",
         "transaction.state.log.min.isr": "1",
         "transaction.state.log.num.partitions": "1",
+        "log.cleaner.backoff.ms": "1000",
         "group.initial.rebalance.delay.ms": "0",
     }
 

@@ -5,7 +5,7 @@ from signal import SIGKILL
 from rocksdict import Options, Rdict
 
 from srmgate.model.state import decode_state
-from srmgate.worker.stored import SESSION_PREFIX, decode_stored, session_key
+from srmgate.worker.stored import SESSION_PREFIX, decode_claim, decode_stored, session_key
 from tests.worker.chaos.crew import Crew
 from tests.worker.deployment import PATIENCE_SECONDS, eventually, keyed
 from tests.worker.traffic import embedded, interleaved, session
@@ -69,6 +69,19 @@ def test_no_timestamp_and_no_time_field_expires_a_session(deployment):
     deployment.send_with_librdkafka(keyed([second]))
     expected = embedded([first, second])
     assert deployment.await_verdicts(expected) == expected
+
+
+def test_the_clock_goes_on_from_where_the_last_worker_left_it(deployment):
+    def claims():
+        records = deployment.records(deployment.topics.changelog)
+        return [decode_claim(record.value()) for record in records]
+
+    worker = deployment.start_worker("--partitions", "1", *idle_for(1)).await_ready()
+    eventually(lambda: claims()[-1].clock_ms, deployment.logs)
+    worker.stop()
+    deployment.start_worker(disk="new").await_ready()
+    *_, left, taken = claims()
+    assert (taken.term, taken.clock_ms) == (left.term + 1, left.clock_ms)
 
 
 def test_a_sweep_does_not_overtake_a_backlog(deployment):

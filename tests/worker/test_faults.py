@@ -1,7 +1,9 @@
 """Workers that die, stall, come and go, against the embedded gate."""
 
+import asyncio
 import signal
 
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES
@@ -147,6 +149,30 @@ def test_a_clean_stop_leaves_the_group_and_so_waits_for_no_timeout(deployment):
     eventually(lambda: "partitions 0, 1, 2, 3, 4, 5, 6, 7 " in second.log(), second.log)
     deployment.send_with_aiokafka(keyed(events[1:]))
     assert deployment.await_verdicts(embedded(events)) == embedded(events)
+
+
+def test_a_lost_disk_is_rebuilt_from_a_compacted_changelog(deployment):
+    events = interleaved(sessions=5, actions=6)
+    changelog = deployment.topics.changelog
+    worker = deployment.start_worker("--partitions", "1").await_ready()
+    deployment.configure(changelog, "segment.ms", 1)
+    deployment.configure(changelog, "min.cleanable.dirty.ratio", 0.01)
+    for first in range(0, 25, 4):
+        deployment.send_with_aiokafka(keyed(events[:25][first : first + 4]))
+        deployment.await_values(deployment.topics.verdicts, min(first + 4, 25))
+    worker.stop()
+
+    async def has_gaps():
+        place = TopicPartition(changelog, 0)
+        async with AIOKafkaConsumer(bootstrap_servers=deployment.brokers) as consumer:
+            consumer.assign([place])
+            consumer.seek(place, 1)
+            return (await consumer.getone()).offset > 1
+
+    eventually(lambda: asyncio.run(has_gaps()), lambda: "Kafka has compacted nothing")
+    deployment.start_worker(disk="new")
+    deployment.send_with_aiokafka(keyed(events[25:]))
+    assert_judged_as_embedded(deployment, events)
 
 
 def test_recreated_topics_are_not_mistaken_for_the_old_ones(deployment):

@@ -1,13 +1,18 @@
 """A worker that cannot do its job says why, and exits."""
 
+import asyncio
 import socket
 
 import pytest
 from confluent_kafka.admin import NewPartitions, NewTopic
 
+from srmgate.sdk.kafka.cluster import connected, connection_to
 from srmgate.sdk.topics import StreamError
-from srmgate.worker.provision import replication_for
+from srmgate.worker.app import build_app
+from srmgate.worker.provision import provision, replication_for
 from srmgate.worker.settings import Settings
+from srmgate.worker.site import Site
+from srmgate.worker.takeover import take_over
 from tests.worker.deployment import Worker, keyed
 from tests.worker.traffic import interleaved
 
@@ -43,6 +48,20 @@ def test_a_changed_partition_count_is_refused(deployment):
     assert f"{topics.actions} has 3" in deployment.start_worker().await_failure()
     grow(topics.forwarded, topics.changelog)
     assert "grew from 2 partitions to 3" in deployment.start_worker(disk="new").await_failure()
+
+    async def take_only_the_added_partition():
+        settings = Settings(
+            brokers=deployment.brokers, data_dir=deployment.folder, topic_prefix=deployment.prefix
+        )
+        connection = connection_to(settings.brokers)
+        async with connected(connection) as client:
+            layout = await provision(client, settings)
+            site = Site(settings, None, layout, connection, client, client, None)
+            app, _ = build_app(site)
+            await take_over({2}, site, app.tables["sessions"].store, None)
+
+    with pytest.raises(StreamError, match="grew from 2 partitions to 3"):
+        asyncio.run(take_only_the_added_partition())
 
 
 def test_partitions_added_under_a_running_worker_stop_it(deployment):
