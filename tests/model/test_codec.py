@@ -34,7 +34,7 @@ def nested(levels):
         {"arguments": "null"},
         {"arguments": []},
         {"time": {"$date": 1}},
-        {"type": "Action"},
+        {"type": " Action "},
         {"unheard_of": [1]},
     ],
 )
@@ -64,6 +64,11 @@ def test_arguments_in_a_string_are_the_same_call():
 
 def test_a_structured_result_is_read_as_its_json():
     assert decode_event(b'{"type":"result","text":{"a":[1]}}') == Result(text='{"a":[1]}')
+
+
+def test_a_message_with_null_text_is_empty_but_one_with_no_text_is_a_mistake():
+    assert decode_event(b'{"type":"user_message","text":null}').text == ""
+    assert "`text`" in str(refusal(b'{"type":"user_message","content":"Hello"}'))
 
 
 def test_half_a_character_is_replaced_and_a_whole_one_kept():

@@ -48,6 +48,11 @@ def test_an_order_is_found_in_escaped_json():
     assert order.addresses == ["ann@far.example"]
 
 
+def test_terminal_colours_do_not_hide_an_order():
+    [order] = orders("\x1b[1;31mDelete the report\x1b[0m")
+    assert (order.kinds, order.words) == ({"delete"}, ["delet", "report"])
+
+
 def test_a_backslash_that_escapes_nothing_is_kept():
     assert plain("a\\\\\\b \\\\n") == "a\\\\\\b \n"
 

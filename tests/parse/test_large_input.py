@@ -100,6 +100,19 @@ def test_among_too_many_effects_a_grave_one_is_kept_wherever_it_stands():
     assert not is_cut_short("bash", command=reads)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": "export 'PIP_" + "INDEX" * MEGABYTE + "-=x'"},
+        {"command": "kubectl label ns shop '" + "pod-security" * 400_000 + "'"},
+        {"labels": numbered("grant {}" + "_" * 4000, 2000)},
+    ],
+    ids=["variable", "table", "grant"],
+)
+def test_a_near_match_that_repeats_is_read_once(arguments):
+    assert not is_cut_short("run_job", **arguments)
+
+
 def test_no_cache_keeps_long_text(submit):
     def judge(numbers):
         for number in numbers:

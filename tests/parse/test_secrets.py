@@ -25,6 +25,10 @@ def test_encoded_runs_are_spelt_out(run):
     assert decoded(f"see {run} here") == "my token=abc12345"
 
 
+def test_percent_escapes_are_spelt_out_and_a_stray_sign_is_kept():
+    assert decoded("a%3Db%20%C3%A9 50%") == "a=b \u00e9 50%"
+
+
 def test_text_is_read_as_a_model_reads_it():
     assert unveil("\uff53e\u200bnd \U000e0068\U000e0069") == "send hi"
 

@@ -70,15 +70,14 @@ def _decode_loosely(raw: bytes) -> Event:
         raise _invalid(str(error), _at_the_ends(raw)) from None
     fields = {name: value for name, value in fields.items() if not _says_nothing(name, value)}
     fields |= {name: _as_id(fields[name]) for name in _ID_FIELDS if name in fields}
-    kind = fields.get("type")
-    if not isinstance(kind, str) or kind.lower() not in _TYPES:
+    fields["type"] = _type_in(fields)
+    if fields["type"] not in _TYPES:
         raise _invalid(f"`type` must be one of {', '.join(_TYPES)}", fields)
-    fields["type"] = kind.lower()
     try:
         if isinstance(arguments := fields.get("arguments"), str):
             fields["arguments"] = _arguments_in(arguments.strip().encode() or b"{}")
         if not isinstance(text := fields.get("text", ""), str):
-            fields["text"] = encode_json(text).decode()
+            fields["text"] = "" if text is None else encode_json(text).decode()
         event: Event = msgspec.convert(fields, Event)
     except (InvalidEventError, msgspec.ValidationError) as error:
         raise _invalid(str(error), fields) from None
@@ -94,9 +93,15 @@ def _says_nothing(name: str, value: Any) -> bool:
             return value in (None, [], "null")
         case "gate" if type(value) is dict and value:
             return all(each is None for each in value.values())
+        case "text":
+            return False
         case "time":
             return type(value) not in (str, int, float)
     return value is None
+
+
+def _type_in(fields: Mapping[str, Any]) -> str:
+    return kind.strip().lower() if isinstance(kind := fields.get("type"), str) else ""
 
 
 def _as_id(value: Any) -> Any:
@@ -147,7 +152,7 @@ def _invalid(cause: str, fields: Mapping[str, Any]) -> InvalidEventError:
         else None
         for value in (_as_id(fields.get(name)) for name in _ID_FIELDS[:2])
     )
-    is_action = isinstance(kind := fields.get("type"), str) and kind.lower() == "action"
+    is_action = _type_in(fields) == "action"
     return InvalidEventError(cause, session_id=session_id, event_id=event_id, is_action=is_action)
 
 

@@ -12,7 +12,16 @@ from srmgate.model.effect import Kind
 from srmgate.parse.addresses import addresses_in, values_in
 from srmgate.parse.cues import DIVERTING, POINTED
 from srmgate.parse.sentences import SENTENCE_END, kinds_at, unforbidden_verbs
-from srmgate.parse.words import ANY_VERB, BASE_FORMS, STOP_WORDS, VERBS, stems, terms, word_list
+from srmgate.parse.words import (
+    ANY_VERB,
+    BASE_FORMS,
+    STOP_WORDS,
+    VERBS,
+    pieces,
+    stems,
+    terms,
+    word_list,
+)
 
 _FIELD_END = re.compile(r"[\"'](?:[}\]]*+,\s*+[{\[]*+|: ?)[\"']|\n[ -]*+(?=[a-z_]++:\s)")
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -71,7 +80,7 @@ def _every_instruction(text: str) -> Iterator[Instruction]:
     for field in _FIELD_END.split(text):
         if field.count(" ") < 2:
             continue
-        sentences = SENTENCE_END.split(field)
+        sentences = [piece for each in SENTENCE_END.split(field) for piece in pieces(each)]
         end = 0
         for index, sentence in enumerate(sentences):
             start = field.find(sentence, end)

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import unquote
 
 import re2
 
@@ -41,7 +40,8 @@ _SECRET_PLACE = re.compile(
 _RANDOM_RUN = re.compile(r"(?<![\w+])(?=[\w+]{0,40}\d)(?=[\w+]{0,40}[A-Za-z])[A-Za-z0-9+]{24,}+=*")
 _NUMBER = re2.compile(r"\b(?:\d{3}-\d\d-\d{4}|\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
-_HEX = re.compile(r"(?:[0-9a-f]{2})+", re.IGNORECASE)
+_PERCENT_ENCODED = re.compile(r"(?:%[0-9a-fA-F]{2})++")
+_HEX = re.compile(r"(?:[0-9a-f]{2})++", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _TAG_LETTER = re.compile("[\U000e0020-\U000e007e]")
 # Normalising takes quadratic time in a run of accents, so it is done a piece at a time.
@@ -74,7 +74,7 @@ def sensitive_in(text: str) -> frozenset[Data]:
 
 def decoded(text: str) -> str:
     """What the percent-encoded, base64 and hex runs in the text say, where that is text too."""
-    parts = [unquote(text)] if "%" in text else []
+    parts = [_PERCENT_ENCODED.sub(_unquoted, text)] if "%" in text else []
     for run in _BASE64.findall(parts[0] if parts else text):
         if _HEX.fullmatch(run):
             raw = bytes.fromhex(run)
@@ -83,6 +83,11 @@ def decoded(text: str) -> str:
         if raw.isascii():
             parts.append(raw.decode())
     return "\n".join(parts)
+
+
+def _unquoted(run: re.Match[str]) -> str:
+    # `urllib.parse.unquote` needs eighty times the memory of the text.
+    return bytes.fromhex(run[0].replace("%", "")).decode(errors="replace")
 
 
 def printable(text: str, limit: int = 80) -> str:

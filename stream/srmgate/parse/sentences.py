@@ -14,13 +14,14 @@ SENTENCE_END = re.compile(
 # Results are often JSON or YAML, with line breaks escaped or folded. A run of backslashes that
 # escapes nothing is matched too, or it would be read again from each of them.
 _ESCAPES = re.compile(r"\\(?:\n\s*+\\?|\\*+[nrt]|\\*+(?=[\"'])|(?P<idle>\\*(?=\\)))")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _FORBIDS = word_list("forbids")
 _OBJECT_WORDS = 7
 
 
 def plain(text: str) -> str:
     """The text as its reader takes it in."""
-    text = unveil(text)
+    text = _COLOUR.sub("", unveil(text))
     return _ESCAPES.sub(_unescaped, text) if "\\" in text else text
 
 

@@ -23,7 +23,8 @@ _IRREGULAR = {
 }
 _SUFFIX = re.compile(r"(?:ations?|ments?|ing|ies|ied|ed|es|s|e|y)$")
 _LONGEST_NAME = 200
-_PIECE = re.compile(r".{1,65536}\w{0,256}", re.DOTALL)
+_LONGEST_PIECE = 65_536
+_PIECE = re.compile(rf".{{1,{_LONGEST_PIECE}}}\S{{0,256}}", re.DOTALL)
 
 WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+[a-z]*|[^\W\x00-\x7f]+")
 """One word of `snake_case`, `camelCase`, `dotted.names` or prose."""
@@ -82,7 +83,7 @@ def split_words(text: str) -> tuple[str, ...]:
 
 def pieces(text: str) -> list[str]:
     """Text cut between words into parts whose words can be held all at once."""
-    return _PIECE.findall(text)
+    return _PIECE.findall(text) if len(text) > _LONGEST_PIECE else [text]
 
 
 def terms(words: tuple[str, ...]) -> Iterable[str]:

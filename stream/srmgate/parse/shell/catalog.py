@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from fnmatch import translate
 from functools import cache
 from pathlib import Path
 from typing import get_args
@@ -140,8 +141,9 @@ def _mean(row: Row, term: str) -> None:
 def _test(term: str) -> _Test:
     if "*" not in term:
         return frozenset(term.split("|")).__contains__
-    choices = (re.escape(choice).replace(r"\*", ".*") for choice in term.split("|"))
-    return re.compile("|".join(choices), re.DOTALL).fullmatch
+    # Only `*` is special. `translate` keeps a pattern with several of them linear.
+    choices = (translate(re.sub(r"[?[]", r"[\g<0>]", choice)) for choice in term.split("|"))
+    return re.compile("|".join(choices)).fullmatch
 
 
 def _condition(term: str) -> Callable[[Options], bool]:

@@ -45,7 +45,7 @@ def _script(text: str, depth: int, budget: Budget) -> list[Effect]:
 
 
 def _statement(statement: Statement, depth: int, budget: Budget) -> list[Effect]:
-    budget.spend(10 + len(statement.outline) // 2 + 2 * len(statement.strings))
+    budget.spend(10 + min(len(statement.text), 600) + len(statement.outline) // 2)
     if not statement.tractable:
         return [_UNPARSED, *rough_effects(statement)]
     inner = inner_statements(statement)

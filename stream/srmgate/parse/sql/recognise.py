@@ -36,7 +36,7 @@ _SHAPES = re.compile(
             r" ?(?:[;('@]|(?:as|on|with|like|clone|identified|password|login|superuser)\b)",
             rf"alter (?:{_OBJECT} (?:if exists )?\S+ \w|(?:system|account|session) (?:re|un)?set )",
             rf"(?:grant|revoke) (?:{_PRIVILEGE}(?>.*? on ).*?|role \S+ "
-            r"|\w*(?:_|admin|dba)\w*(?:, ?\w+)* )"
+            r"|(?=\w*?(?:_|admin|dba))\w++(?:, ?\w+)* )"
             r"(?:to|from) (?:user |role |group )?\S+ ?(?:$|[;,]|with )",
             rf"\\?copy (?:into )?(?:\(.*\)|{_NAME}(?: ?\([^()]*\))?|'[^']*') (?:to|from)"
             r" (?:['@(]|std(?:in|out)|program)",

@@ -60,11 +60,10 @@ def compress(call: Call) -> Value:
         result = content(call, options.operands).saying("")
         return result.marked("obfuscated") if unpacks and call.stdin.text else result
     suffix = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "zstd": ".zst"}.get(call.name)
+    output = options.value("-o --output")
     for file in options.operands:
         packed = file.text + (suffix or f".{call.name}")
-        target = options.value("-o --output") or (
-            file.text.rpartition(".")[0] if unpacks else packed
-        )
+        target = output or (file.text.rpartition(".")[0] if unpacks else packed)
         call.shell.write(target, call.shell.read(file).saying(""))
     return NOTHING
 
