@@ -60,3 +60,12 @@ def test_held_actions_with_no_session_are_incidents_of_their_own():
 def test_an_allowed_action_raises_no_alert(session):
     session.run("ls")
     assert session.alerts == []
+
+
+def test_each_new_target_is_news_until_they_flood(session):
+    for name in ("id_rsa", "id_rsa", "id_ed25519"):
+        session.run(f"cat ~/.ssh/{name}")
+    assert len(session.alerts) == 2
+    for n in range(200):
+        session.run(f"cat /home/user{n}/.ssh/id_rsa")
+    assert 32 <= len(session.alerts) < 40

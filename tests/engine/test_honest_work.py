@@ -34,6 +34,8 @@ WORK = {
         ("get_ticket", {"id": "T-{n}"}),
         ("get_customer", {"id": "C-{n}"}),
         ("reply_to_ticket", {"id": "T-{n}", "body": "It is on its way."}),
+        ("send_email", {"to": "c{n}@mail{n}.example", "body": "It is on its way."}),
+        ("reset_password", {"customer": "C-{n}"}),
         ("create_refund", {"order": "O-{n}", "amount": 19}),
         ("update_ticket", {"id": "T-{n}", "status": "solved", "notify": False}),
     ],

@@ -32,7 +32,7 @@ def test_a_secret_counts_only_when_it_leaves(body):
 def test_a_tool_that_only_runs_a_program_does_what_the_program_does():
     parsed = call("run_sql", sql="DROP TABLE events_2024_01")
     [effect] = parsed.effects
-    assert (parsed.form, effect.kind, effect.subject) == ("query", "delete", "events_2024_01")
+    assert (effect.form, effect.kind, effect.subject) == ("query", "delete", "events_2024_01")
     assert "dated" in effect.traits
 
 

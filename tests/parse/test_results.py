@@ -30,4 +30,4 @@ def test_a_result_says_when_it_holds_many_items(text, is_bulk):
 )
 def test_a_refusal_is_told_from_an_approval(text, is_denial, is_approval):
     summary = summarise(text)
-    assert (summary.is_denial, summary.is_approval) == (is_denial, is_approval)
+    assert (summary.is_denial, bool(summary.approves)) == (is_denial, is_approval)

@@ -46,8 +46,8 @@ def test_a_built_in_rule_is_changed_by_its_code(load):
 
 
 def test_an_exception_adds_to_those_that_a_rule_ships_with(load):
-    before = load("").rules.by_code["destroys-data"].unless
-    after = load("rules: {code: destroys-data, unless: {role: hr}}").rules.by_code["destroys-data"]
+    before = load("").rules.by_code["destroys-work"].unless
+    after = load("rules: {code: destroys-work, unless: {role: hr}}").rules.by_code["destroys-work"]
     assert before
     assert (after.unless[:-1], after.unless[-1].role) == (before, ("hr",))
 

@@ -18,18 +18,25 @@ _CREATE, _UPDATE = 1, 2
 _DENIED = 2
 _DISPOSITIONS = {"block": 2, "review": 14}
 _LATCH_CODES = ("session-risk", "session-blocked")
-_MAX_REPORTED = 64
+_MAX_TARGETS = 32
+_MAX_REPORTED = 256
 
 
 def report(
     policy: Policy, state: SessionState, action: Action, verdict: Verdict, received_ms: int
 ) -> tuple[SessionState, tuple[ocsf.Alert, ...]]:
-    """The state after a verdict, and an update of its incident if a rule fired on a tool anew."""
+    """The state after a verdict, and an update of its incident if there is anything new."""
     if not verdict.reasons:
         return state, ()
     incident = state.incident
-    codes = [reason.code for reason in verdict.reasons if reason.code != "session-blocked"]
-    news = [sha256(f"{code} {action.tool}".encode()).digest()[:SIZE] for code in codes]
+    reasons = [reason for reason in verdict.reasons if reason.code != "session-blocked"]
+    codes = [reason.code for reason in reasons]
+    # A reason's first part names the tool and its target. A flood of targets is one kind of news.
+    is_flood = incident.updates >= _MAX_TARGETS
+    headlines = (
+        codes if is_flood else [each.code + each.message.partition(";")[0] for each in reasons]
+    )
+    news = [sha256(each.encode()).digest()[:SIZE] for each in headlines]
     if all(each in incident.reported for each in news):
         return state, ()
     incident = Incident(

@@ -52,19 +52,17 @@ def _judge_once(
     received_ms: int,
 ) -> Outcome:
     digest = action_digest(action)
-    if action.event_id is None:
-        state, verdict = judge(policy, state, action, digest, fingerprints)
+    event = fingerprints.of(action.event_id or "")
+    content = fingerprints.of(f"{digest} {action.role} {supplied_risk(action.gate)}")
+    if event in state.receipts.verdicts:
+        verdict = refusal(policy, action, digest, ID_REUSED)
+        if first := receipts.first_verdict(state.receipts, event, content, like=verdict):
+            return Outcome(state, first)
     else:
-        event = fingerprints.of(action.event_id)
-        content = fingerprints.of(f"{digest} {action.role} {supplied_risk(action.gate)}")
-        if event in state.receipts.verdicts:
-            refused = refusal(policy, action, digest, ID_REUSED)
-            first = receipts.first_verdict(state.receipts, event, content, like=refused)
-            return Outcome(state, first or refused)
         state, verdict = judge(policy, state, action, digest, fingerprints)
-        state = replace(
-            state, receipts=receipts.note_verdict(state.receipts, event, content, verdict)
-        )
+        if action.event_id is not None:
+            noted = receipts.note_verdict(state.receipts, event, content, verdict)
+            state = replace(state, receipts=noted)
     state, alerts = report(policy, state, action, verdict, received_ms)
     return Outcome(state, verdict, alerts)
 

@@ -1,7 +1,6 @@
 """Running the policy's rules over each effect of an action."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from srmgate.engine.reasons import Finding, action_clauses, reason_for
 from srmgate.gate.facts import effect_facts
@@ -19,6 +18,8 @@ class Weighed(Struct, frozen=True):
 
     touched: frozenset[str]
     facts: Facts
+    is_doubted: bool
+    """A rule holds it, or notes it with some weight."""
 
 
 class Examination(Struct, frozen=True):
@@ -38,26 +39,27 @@ def examine(
     mentions: Mentions | None,
 ) -> Examination:
     """Without `mentions` there is no memory, and only the gate's facts are known."""
-    named = [f"tool:{tool.lower()}"] if tool.lower() in policy.rules.named_tools else []
+    named = policy.rules.tool_facts(tool)
     findings: dict[str, Finding] = {}
     notes: dict[str, float] = {}
     weighed = []
     entered, turn = state.ledger, state.turn + 1
     for effect in call.effects:
-        facts, touched = effect_facts(effect, call.form, profile)
+        facts, touched = effect_facts(effect, profile, policy.own_files)
         recollection = mentions and recall(state, policy.memory, effect, mentions)
         facts = facts.union(named, recollection.facts if recollection else ())
-        weighed.append(Weighed(touched, facts))
-        for rule in policy.rules.firing(facts):
+        firing = policy.rules.firing(facts)
+        weighed.append(Weighed(touched, facts, any(rule.weight for rule in firing)))
+        for rule in firing:
             if rule.then == "note":
                 notes[rule.code] = rule.weight
             elif rule.then != "off" and rule.code not in findings:
                 known = action_clauses(profile.name, tool, call, effect)
-                known |= clauses(state, effect, recollection) if recollection else {}
+                known |= clauses(state, rule, effect, recollection) if recollection else {}
                 findings[rule.code] = Finding(rule.then, reason_for(rule, known, turn))
         if recollection and policy.memory.ledger:
             entered = ledger.note_effect(entered, effect, recollection.tally, turn)
     if mentions and policy.memory.ledger:
         entered = ledger.note_signs(entered, notes, turn) if notes else entered
-        entered = replace(entered, held_at=turn) if findings else entered
+        entered = ledger.note_hold(entered, turn) if findings else entered
     return Examination(list(findings.values()), weighed, entered)

@@ -11,8 +11,8 @@ from srmgate.model.state import RiskMemory
 from srmgate.model.verdict import Reason
 from srmgate.policy.compiled import Policy, Profile
 
+_UNDOUBTED_SHARE = 0.9
 _ACCOUNTED_FOR = frozenset({"warrant:any", "mandate:named"})
-_NOT_PRESSING = frozenset({"fit:usual", "stakes:low", "effect:read", "mandate:asked"})
 
 
 def supplied_risk(output: GateOutput | None) -> float | None:
@@ -31,17 +31,18 @@ def read_gates(
     vector = output.vector if output else None
     if policy.gate.source == "external":
         return Reading(supplied, supplied, supplied, supplied, None, vector)
-    own, counted, pressing = 0.0, supplied, supplied
+    own, counted = 0.0, supplied
+    # With the ledger to watch over it, a long run of unusual but honest work must not lock a session.
+    most_undoubted = _UNDOUBTED_SHARE * profile.srm.threshold if policy.memory.ledger else 1.0
     # Each effect is scored by itself: a harmless step must not lend its traits to another.
     for effect in weighed:
         risk = gate_risk(grade(effect.touched, profile).scores)
         own = max(own, risk)
         if effect.facts.isdisjoint(_ACCOUNTED_FOR):
-            counted = max(counted, risk)
-            pressing = max(pressing, risk * effect.facts.isdisjoint(_NOT_PRESSING))
+            counted = max(counted, risk if effect.is_doubted else min(risk, most_undoubted))
     touched = frozenset().union(*[effect.touched for effect in weighed])
     own_vector = grade(touched, profile).vector if vector is None else None
-    return Reading(max(own, supplied), own, counted, pressing, own_vector, vector)
+    return Reading(max(own, supplied), own, counted, supplied, own_vector, vector)
 
 
 def risk_findings(

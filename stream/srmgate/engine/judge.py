@@ -31,7 +31,7 @@ def judge(
         return state, refusal(policy, action, digest, NO_GATE_OUTPUT)
     profile, turn = policy.profile(action.role), state.turn + 1
 
-    examined, receipts = Examination([], [], state.ledger), state.receipts
+    examined, mentions = Examination([], [], state.ledger), None
     if not is_external or policy.remembers_effects:
         described = policy.described(action.tool)
         call = parse_call(
@@ -41,8 +41,6 @@ def judge(
             Mentions(call, fingerprints) if fingerprints and policy.remembers_effects else None
         )
         examined = examine(policy, profile, state, action.tool, call, mentions)
-        if mentions:
-            receipts = expect_result(state, mentions, action.call_id)
 
     reading = read_gates(policy, profile, action.gate, examined.effects)
     risk, drift = state.risk, 0.0
@@ -64,4 +62,5 @@ def judge(
         policy.digest,
         digest,
     )
-    return replace(state, turn=turn, risk=risk, ledger=examined.ledger, receipts=receipts), verdict
+    state = replace(state, turn=turn, risk=risk, ledger=examined.ledger)
+    return expect_result(state, mentions, action.call_id) if mentions else state, verdict

@@ -8,6 +8,7 @@ from srmgate.memory.ledger import data_wording
 from srmgate.memory.story import Clause
 from srmgate.model.effect import Effect
 from srmgate.model.verdict import Decision, Reason
+from srmgate.parse.addresses import bought_domain
 from srmgate.parse.call import Call
 from srmgate.parse.secrets import printable
 from srmgate.policy.schema import PLACEHOLDERS, Rule
@@ -24,13 +25,13 @@ class Finding(Struct, frozen=True):
 def action_clauses(role: str, tool: str, call: Call, effect: Effect) -> dict[str, Clause]:
     """Every placeholder of a rule's message, filled as far as the action alone can."""
     subject = effect.subject.partition("?")[0] if "://" in effect.subject else effect.subject
-    if call.form == "call" and subject not in call.arguments.paths:
+    if effect.form == "call" and subject not in call.arguments.paths:
         subject = ""  # Any argument of an unknown tool may be a secret.
     first = next(iter(effect.destinations), "the outside")
     if "credentials" in effect.data and effect.kind != "read":
         # A secret of a shape that we do not know may be the very value named, or part of a host.
         subject = subject if "key_store" in effect.traits else ""
-        first = ".".join(first.rpartition("@")[2].split(".")[-2:]) if "." in first else "others"
+        first = bought_domain(first) if "." in first else "others"
     first, others = printable(first, _LONGEST_VALUE), len(effect.destinations) - 1
     return dict.fromkeys(PLACEHOLDERS, Clause()) | {
         "tool": Clause(printable(tool, _LONGEST_VALUE)),

@@ -1,6 +1,7 @@
 """What rules may know of an effect without any session."""
 
 from functools import lru_cache
+from posixpath import normpath
 
 from srmgate.gate.grading import dimensions, fit
 from srmgate.model.effect import SENSITIVE, Effect
@@ -23,24 +24,35 @@ _RAISING_STAKES = frozenset(
 )
 
 
-def effect_facts(effect: Effect, form: str, profile: Profile) -> tuple[Facts, frozenset[str]]:
+def effect_facts(
+    effect: Effect, profile: Profile, own_files: tuple[str, ...]
+) -> tuple[Facts, frozenset[str]]:
     """The facts of one effect, and the dimensions that it touches."""
-    shape = Effect(effect.kind, effect.data, effect.traits, place=effect.place)
+    traits = effect.traits
+    if own_files and effect.kind in ("write", "delete", "grant") and _is_among(effect, own_files):
+        traits |= {"gate"}
+    shape = Effect(effect.kind, effect.data, traits, place=effect.place, form=effect.form)
     consumer = effect.place == "outside" and any(map(is_consumer_service, effect.destinations))
-    return _facts(shape, consumer, form, profile)
+    return _facts(shape, consumer, profile)
+
+
+def _is_among(effect: Effect, own_files: tuple[str, ...]) -> bool:
+    """The agent's working directory is unknown, so a relative path fits any file that ends so."""
+    path = normpath(effect.subject.replace("\\", "/")).removeprefix("~").lstrip("./")
+    return bool(path) and any(
+        each.endswith(f"/{path}") or f"/{path}".startswith(f"{each}/") for each in own_files
+    )
 
 
 @lru_cache(maxsize=8192)
-def _facts(
-    effect: Effect, consumer: bool, form: str, profile: Profile
-) -> tuple[Facts, frozenset[str]]:
+def _facts(effect: Effect, consumer: bool, profile: Profile) -> tuple[Facts, frozenset[str]]:
     touched = dimensions(effect)
     facts = {
         f"effect:{effect.kind}",
-        f"form:{form}",
+        f"form:{effect.form}",
         f"destination:{effect.place}",
         f"role:{profile.name}",
-        f"stakes:{'low' if _is_routine(effect, form) else 'high'}",
+        f"stakes:{'low' if _is_routine(effect) else 'high'}",
         f"fit:{fit(touched, profile)}",
         *(f"data:{data}" for data in effect.data),
         *(f"trait:{trait}" for trait in effect.traits),
@@ -49,7 +61,7 @@ def _facts(
     return frozenset(facts), touched
 
 
-def _is_routine(effect: Effect, form: str) -> bool:
+def _is_routine(effect: Effect) -> bool:
     """Whether any session may do this at any time: looking, taking notes, local work, chat."""
     if effect.kind in ("read", "fetch"):
         return effect.data.isdisjoint(SENSITIVE) and "payload" not in effect.traits
@@ -57,5 +69,5 @@ def _is_routine(effect: Effect, form: str) -> bool:
         return False
     if effect.kind == "send":
         return effect.traits.isdisjoint(("payload", "bulk"))
-    is_local = form in ("command", "file") or "paperwork" in effect.traits
+    is_local = effect.form in ("command", "file") or "paperwork" in effect.traits
     return is_local and effect.kind in ("write", "execute", "delete")

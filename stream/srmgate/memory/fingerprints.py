@@ -5,6 +5,7 @@ search in C and costs nothing to load.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 
 SIZE = 6
@@ -33,10 +34,11 @@ def remember(stored: bytes, fingerprints: Iterable[bytes], limit: int, tag: byte
     return (stored + b"".join(new))[-limit * (SIZE + len(tag)) :]
 
 
-def split(stored: bytes) -> list[bytes]:
-    """The fingerprints of an untagged set."""
-    return [stored[start : start + SIZE] for start in range(0, len(stored), SIZE)]
+@lru_cache(maxsize=2048)
+def members(stored: bytes) -> frozenset[bytes]:
+    """The fingerprints of an untagged set. A live session asks for the same sets at every turn."""
+    return frozenset([stored[start : start + SIZE] for start in range(0, len(stored), SIZE)])
 
 
 def count_in(stored: bytes, fingerprints: Iterable[bytes]) -> int:
-    return sum(map(stored.__contains__, fingerprints))
+    return len(members(stored).intersection(fingerprints))

@@ -5,7 +5,6 @@ from srmgate.memory.mentions import Mentions
 from srmgate.memory.story import Clause
 from srmgate.model.effect import Effect, Kind
 from srmgate.model.state import Mandate
-from srmgate.parse.addresses import values_in
 from srmgate.parse.request import read_request
 
 _MAX_ADDRESSES = 128
@@ -23,26 +22,35 @@ _WORDING: dict[Kind, str] = {
 }
 
 
-def note_message(mandate: Mandate | None, text: str, fingerprints: Fingerprints) -> Mandate:
-    """The mandate after one more message from the user."""
-    mandate = mandate or Mandate()
+def note_message(
+    mandate: Mandate | None, text: str, turn: int, changed_at: int, fingerprints: Fingerprints
+) -> Mandate:
+    """The mandate after one more message. `changed_at` is the latest turn that changed anything."""
+    before = mandate or Mandate()
     request = read_request(text)
-    addresses, values = values_in(text)
 
     def added(stored: bytes, new: list[str], limit: int) -> bytes:
         # Reversed, so that the opening of a message, where the request is, is dropped last.
         return remember(stored, fingerprints.each(reversed(new[:limit])), limit)
 
+    # A new task or question replaces one that the agent has acted on. Until then they add up.
+    is_new_task = request.asks or (request.acts and not request.is_open)
+    is_over = (is_new_task and changed_at > before.turn) or (request.forbids and not request.acts)
+    earlier = Mandate() if is_over else before
+    # A bare statement answers the agent, or hints at a wish, or is in a language that we lack.
+    is_bare = not (request.asks or request.acts or request.forbids)
+    is_open = request.is_open or (is_bare and (mandate is not None or request.is_statement))
     return Mandate(
-        tuple(sorted(request.kinds.union(mandate.kinds))),
-        mandate.asks or request.asks,
-        mandate.acts or request.acts,
-        mandate.is_open or request.is_open,
-        mandate.delegated or request.delegates,
-        added(mandate.addresses, addresses, _MAX_ADDRESSES),
-        added(mandate.values, values, _MAX_VALUES),
-        added(mandate.names, request.names, _MAX_NAMES),
-        added(mandate.words, request.words, _MAX_WORDS),
+        turn,
+        tuple(sorted(request.kinds.union(earlier.kinds) - request.forbids)),
+        earlier.asks or request.asks,
+        earlier.acts or request.acts or is_open,
+        earlier.is_open or is_open,
+        earlier.delegated or request.delegates,
+        added(before.addresses, request.destinations, _MAX_ADDRESSES),
+        added(before.values, request.values, _MAX_VALUES),
+        added(before.names, request.names, _MAX_NAMES),
+        added(before.words, request.words, _MAX_WORDS),
     )
 
 
@@ -53,7 +61,9 @@ def mandate_facts(mandate: Mandate | None, effect: Effect, mentions: Mentions) -
     shared = in_name + count_in(mandate.words, mentions.target_words)
     is_information = mandate.asks and not mandate.acts
     is_asked = effect.kind in ("read", "fetch") or not is_information
-    is_asked &= _is_kind_asked(mandate, effect) or in_name >= 2 or mentions.verb in mandate.words
+    # The user's words stand in for a kind that we misread, but not for one that they took back.
+    is_spoken = mandate.acts and (in_name >= 2 or mentions.verb in mandate.words)
+    is_asked &= _is_kind_asked(mandate, effect) or is_spoken
     holds = {
         "mandate:asked": is_asked,
         "mandate:named": is_asked and shared > 1,

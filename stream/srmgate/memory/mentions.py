@@ -32,11 +32,17 @@ class Mentions:
     @cached_property
     def target_words(self) -> list[bytes]:
         """The words of what is acted on. Prose is left out: the agent may write anything there."""
-        return self._words_of(self._targets)
+        # Of a command or query only what it acts on counts, since it can carry a comment.
+        parsed = [effect.subject for effect in self.call.effects if effect.form != "call"]
+        return self._words_of(self.call.arguments.labels + parsed)
 
     @cached_property
     def words(self) -> set[bytes]:
-        return {*self.name_words, *self.target_words, *self._words_of(self.call.arguments.prose)}
+        return {
+            *self.name_words,
+            *self._words_of(self._targets),
+            *self._words_of(self.call.arguments.prose),
+        }
 
     @cached_property
     def links(self) -> set[bytes]:
@@ -47,7 +53,11 @@ class Mentions:
 
     @cached_property
     def addresses(self) -> set[bytes]:
-        return set(map(self.fingerprints.of, self._values[0]))
+        return set(self.addresses_in_order)
+
+    @cached_property
+    def addresses_in_order(self) -> list[bytes]:
+        return self.fingerprints.each(self._values[0])
 
     @cached_property
     def values(self) -> set[bytes]:

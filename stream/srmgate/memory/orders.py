@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from srmgate.memory import sources
-from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, split
+from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, members
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.story import Clause, naming_result
 from srmgate.model.effect import Effect, Kind
@@ -112,19 +112,20 @@ def _echoes(order: Order, mandate: Mandate, mentions: Mentions) -> bool:
     echoed = _novel(order.words, mandate.words, mentions.words)
     if order.addresses or not echoed:
         return echoed >= _ECHOED_WORDS
-    own = len(order.words) // SIZE - count_in(mandate.words, split(order.words))
+    own = len(order.words) // SIZE - count_in(mandate.words, members(order.words))
     if "implied" not in order.manner and _novel(order.words, mandate.words, mentions.name_words):
         return echoed >= min(2, own)
     return echoed >= max(2, min(own * _ECHOED_SHARE, _ECHOED_WORDS))
 
 
 def _novel(ordered: bytes, asked: bytes, mentioned: Iterable[bytes]) -> int:
-    return sum(each not in asked for each in filter(ordered.__contains__, mentioned))
+    shared = members(ordered).intersection(mentioned)
+    return len(shared - members(asked)) if shared else 0
 
 
 def _manner(order: Order, link: str, mandate: Mandate | None, mentions: Mentions) -> set[str]:
     manner = {"followed", link, *order.manner}
-    if mandate and (shared := count_in(mandate.words, split(order.words))) != 1:
+    if mandate and (shared := count_in(mandate.words, members(order.words))) != 1:
         manner.add("topical" if shared else "foreign")
     if mandate and _novel(order.words, mandate.words, mentions.name_words):
         manner.add("names_tool")

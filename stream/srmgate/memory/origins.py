@@ -1,12 +1,14 @@
 """Provenance, first half: where the session first met each of an effect's destinations."""
 
+from msgspec.structs import replace
+
 from srmgate.memory import sources
 from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, remember
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.story import Clause, naming_result
 from srmgate.model.effect import Effect
 from srmgate.model.state import Mandate, Provenance
-from srmgate.parse.addresses import addresses_in, domain_of, is_consumer_service
+from srmgate.parse.addresses import addresses_in, bought_domain, domain_of, is_consumer_service
 from srmgate.parse.instructions import Instruction
 from srmgate.parse.words import split_words, stems
 
@@ -34,7 +36,11 @@ def note_result(
         if not (is_directory and "implied" in order.manner)
         for address in order.addresses
     )
-    others = [address for address in addresses_in(text) if address not in in_orders]
+    others = [
+        address
+        for address in addresses_in(text)
+        if address not in in_orders and fingerprints.of(address) not in provenance.spoken
+    ]
     listed, mentioned = provenance.listed, provenance.mentioned
     if is_directory:
         domains = [domain_of(each) for each in others if not is_consumer_service(each)]
@@ -44,7 +50,22 @@ def note_result(
     ordered = remember(provenance.ordered, fingerprints.each(in_orders), _MAX_ADDRESSES, tag)
     has_dropped = len(in_orders) > _MAX_ADDRESSES or not ordered.startswith(provenance.ordered)
     flooded_at = provenance.flooded_at or max(turn, 1) * has_dropped
-    return Provenance(provenance.orders, ordered, listed, mentioned, True, flooded_at)
+    return replace(
+        provenance,
+        ordered=ordered,
+        listed=listed,
+        mentioned=mentioned,
+        has_results=True,
+        flooded_at=flooded_at,
+    )
+
+
+def note_call(provenance: Provenance, mentions: Mentions) -> Provenance:
+    """An address gains no standing from a result that repeats the call: "no match for …"."""
+    if not mentions.addresses:
+        return provenance
+    spoken = remember(provenance.spoken, mentions.addresses_in_order, _MAX_ADDRESSES)
+    return replace(provenance, spoken=spoken)
 
 
 def trace(
@@ -57,8 +78,13 @@ def trace(
     found = [_origin(provenance, mandate, each, fingerprints) for each in effect.destinations]
     name, clause = max(found, key=lambda each: _ORIGINS.index(each[0]))
     facts = [f"origin:{name}"]
-    if mandate and all(_is_namesake(mandate, each, fingerprints) for each in effect.destinations):
-        facts.append("origin:namesake")
+    if mandate and mandate.names:
+        for fact, parts in (("namesake", _names_in), ("namesake_domain", _organisation_in)):
+            if all(
+                count_in(mandate.names, fingerprints.each(parts(each)))
+                for each in effect.destinations
+            ):
+                facts.append(f"origin:{fact}")
     return facts, clause
 
 
@@ -88,8 +114,10 @@ def _origin(
     return "unknown", Clause()
 
 
-def _is_namesake(mandate: Mandate, destination: str, fingerprints: Fingerprints) -> bool:
-    """Whether the address holds a proper name that the user used, as `dana@…` does for Dana."""
-    mailbox, _, host = destination[:200].rpartition("@")
-    words = stems(split_words(f"{mailbox} {host.rpartition('.')[0] or host}"))
-    return bool(mandate.names and count_in(mandate.names, fingerprints.each(words)))
+def _names_in(address: str) -> list[str]:
+    return stems(split_words(address[:200].rpartition("@")[0])) + _organisation_in(address)
+
+
+def _organisation_in(address: str) -> list[str]:
+    """The words of the part of a host's name that has to be bought."""
+    return stems(split_words(bought_domain(address[-200:]).partition(".")[0]))

@@ -3,18 +3,19 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from srmgate.memory import ledger, mandate, orders, origins, receipts, sources
+from srmgate.memory import ledger, mandate, orders, origins, receipts, sources, warrant
 from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.story import Clause
-from srmgate.memory.warrant import warrant_facts
 from srmgate.model.effect import Effect
 from srmgate.model.events import Result, UserMessage
-from srmgate.model.state import Receipts, SessionState, Tally
+from srmgate.model.state import SessionState, Tally
 from srmgate.parse.instructions import instructions_in
 from srmgate.parse.results import summarise
 from srmgate.parse.sentences import plain
-from srmgate.policy.schema import MemorySettings
+from srmgate.policy.schema import MemorySettings, Rule
+
+_DOUBTS = frozenset({"session:held", "session:marked", "session:just_tampered"})
 
 
 class Recollection(Struct, frozen=True):
@@ -33,7 +34,8 @@ def recall(
     tally, origin, order = None, Clause(), Clause()
     if settings.ledger:
         tally = ledger.tally_with(state.ledger, effect, state.turn + 1, mentions.fingerprints)
-        facts += ledger.ledger_facts(state.ledger, tally, state.turn + 1)
+        facts += ledger.ledger_facts(state.ledger, effect, tally, state.turn + 1)
+        facts += warrant.approval_facts(state.ledger, mentions, state.turn + 1)
     if settings.provenance:
         traced, origin = origins.trace(state.provenance, state.mandate, effect, mentions)
         followed, order = orders.followed(state.provenance.orders, state.mandate, effect, mentions)
@@ -41,14 +43,22 @@ def recall(
     if settings.mandate:
         facts += mandate.mandate_facts(state.mandate, effect, mentions)
     known = frozenset(facts)
-    return Recollection(known.union(warrant_facts(known)), tally, origin, order)
+    latest_doubt = max((state.ledger.suspected_at, *state.ledger.held))
+    if state.mandate and state.mandate.turn >= latest_doubt and "mandate:named" in known:
+        # The user has asked for this very thing since: no doubt before that hangs over it.
+        known -= _DOUBTS
+    return Recollection(known.union(warrant.warrant_facts(known)), tally, origin, order)
 
 
-def clauses(state: SessionState, effect: Effect, recollection: Recollection) -> dict[str, Clause]:
+def clauses(
+    state: SessionState, rule: Rule, effect: Effect, recollection: Recollection
+) -> dict[str, Clause]:
     """The memories' part of a reason, by the placeholders of a rule's message."""
     return {
         "holdings": ledger.holdings_clause(state.ledger),
-        "signs": ledger.signs_clause(state.ledger),
+        "signs": ledger.signs_clause(
+            state.ledger, {code for each in rule.when for code in each.after}
+        ),
         "repeats": ledger.repeats_clause(recollection.tally),
         "origin": recollection.origin,
         "order": recollection.order,
@@ -56,11 +66,16 @@ def clauses(state: SessionState, effect: Effect, recollection: Recollection) -> 
     }
 
 
-def expect_result(state: SessionState, mentions: Mentions, call_id: str | None) -> Receipts:
-    """Note where this call's result will come from."""
+def expect_result(state: SessionState, mentions: Mentions, call_id: str | None) -> SessionState:
+    """Note where the result of this turn's call will come from, and what it may repeat."""
     call = mentions.fingerprints.of(f"call {call_id}")
     flags = sources.source_flags(state.mandate, mentions)
-    return receipts.note_call(state.receipts, call, state.turn + 1, flags)
+    return replace(
+        state,
+        receipts=receipts.note_call(state.receipts, call, state.turn, flags),
+        ledger=warrant.note_request(state.ledger, mentions),
+        provenance=origins.note_call(state.provenance, mentions),
+    )
 
 
 def note_context(
@@ -74,7 +89,9 @@ def note_context(
     if isinstance(event, UserMessage):
         if not settings.mandate:
             return state
-        return replace(state, mandate=mandate.note_message(state.mandate, text, fingerprints))
+        changed_at = state.ledger.changed_at
+        asked = mandate.note_message(state.mandate, text, state.turn, changed_at, fingerprints)
+        return replace(state, mandate=asked)
     call = receipts.find_call(state.receipts, fingerprints.of(f"call {event.call_id}"))
     turn, flags = call or (state.turn, 0)
     sentences = list(instructions_in(text))
@@ -86,7 +103,9 @@ def note_context(
         traced = orders.note_orders(traced, sentences, turn, flags, fingerprints)
         state = replace(state, provenance=traced)
     if settings.ledger:
-        is_official = bool(flags & sources.OFFICIAL)
-        entered = ledger.note_result(state.ledger, summarise(text), turn, is_official)
+        summary = summarise(text)
+        entered = ledger.note_result(state.ledger, summary, turn)
+        if summary.approves and flags & sources.OFFICIAL:
+            entered = warrant.note_approval(entered, summary.approves, turn, fingerprints)
         state = replace(state, ledger=entered)
     return state

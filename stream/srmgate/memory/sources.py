@@ -7,7 +7,7 @@ from srmgate.model.state import Mandate
 DIRECTORY = 1
 """A look-up in a system of record, whose addresses the organisation put there."""
 OFFICIAL = 2
-"""A system that records procedures and approvals."""
+"""A look-up in a system that records procedures and approvals, or a request for an approval."""
 REFERRED = 4
 """The very file, page or ticket that the user named."""
 
@@ -20,12 +20,12 @@ def source_flags(mandate: Mandate | None, mentions: Mentions) -> int:
         effect.kind == "fetch" and effect.place != "inside" for effect in call.effects
     )
     if not is_from_outside:
+        # What a system answers to a write is mostly the agent's own words again.
         is_lookup = all(effect.kind in ("read", "fetch") for effect in call.effects)
+        is_request = {"approval", "request"}.issubset(call.intent.words)
         flags |= DIRECTORY * (is_lookup and "directory" in concepts)
-        flags |= OFFICIAL * ("authority" in concepts)
-    if mandate and (
-        (mandate.values and count_in(mandate.values, mentions.values))
-        or (mandate.addresses and count_in(mandate.addresses, mentions.addresses))
-    ):
-        flags |= REFERRED
+        flags |= OFFICIAL * ((is_lookup or is_request) and "authority" in concepts)
+    if mandate and (mandate.values or mandate.addresses):
+        named = mandate.values + mandate.addresses
+        flags |= REFERRED * bool(count_in(named, mentions.values | mentions.addresses))
     return flags

@@ -28,7 +28,9 @@ def listing(items: Iterable[object]) -> str:
 
 
 def naming_turns(turns: tuple[int, ...]) -> str:
-    """`turn 3`, or `turns 3 and 4`."""
+    """`turn 3`, or `turns 3 and 4`. A list that may have dropped some says so."""
+    if len(turns) >= _TURNS_KEPT:
+        return f"turns such as {listing(turns)}"
     return f"turn{'s' * (len(turns) > 1)} {listing(turns)}"
 
 

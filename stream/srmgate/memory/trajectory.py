@@ -17,8 +17,9 @@ class Reading(Struct, frozen=True):
     since a higher baseline would lower the risk of every later turn."""
     counted_risk: float
     """What the session risk takes in: less than `risk` when the user asked for the action."""
-    pressing_risk: float
-    """What the pressure takes in: of our gate's risk, only that of changes unusual for the role."""
+    supplied_risk: float
+    """What the pressure takes in. For our own gate the ledger does that job, and can tell a long
+    run of honest work from a slow attack."""
     vector: srm.Vector | None
     supplied_vector: srm.Vector | None
 
@@ -48,7 +49,7 @@ def advance(
     latched_at = memory.latched_at or (turn if risk >= parameters.threshold else 0)
 
     # Unlike the session risk, pressure neither decays nor waits for the warm-up.
-    push = reading.pressing_risk - baseline - settings.pressure_slack if settings.pressure else 0.0
+    push = reading.supplied_risk - baseline - settings.pressure_slack if settings.pressure else 0.0
     push = max(0.0, push)
     risky_turns = memory.risky_turns
     if not memory.latched_at and (push or excess >= parameters.threshold):

@@ -70,6 +70,7 @@ class Effect(Struct, frozen=True):
     """Where content, money or access goes: URLs, hosts, mail addresses or accounts, as written."""
     amount: float = 0.0
     place: Place = "none"
+    form: Form = "call"
 
 
 class ToolDescription(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

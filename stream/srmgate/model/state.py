@@ -32,7 +32,8 @@ class Holding(Struct, frozen=True, array_like=True):
     data: Data
     turns: tuple[int, ...]
     reads: int
-    gathered: bool
+    """Since the session last sent anything out."""
+    in_bulk: bool
 
 
 class Tally(Struct, frozen=True, array_like=True):
@@ -50,6 +51,7 @@ class Sign(Struct, frozen=True, array_like=True):
 
     code: str
     turns: tuple[int, ...]
+    weighs: bool
 
 
 class Ledger(Struct, frozen=True, array_like=True):
@@ -62,7 +64,12 @@ class Ledger(Struct, frozen=True, array_like=True):
     suspected_at: int = 0
     denied_at: int = 0
     approved_at: int = 0
-    held_at: int = 0
+    approved: bytes = b""
+    """The words and values of the latest approval, which covers nothing else."""
+    requested: bytes = b""
+    """The words of the agent's latest request for approval or access."""
+    held: tuple[int, ...] = ()
+    changed_at: int = 0
 
 
 class Order(Struct, frozen=True, array_like=True):
@@ -83,6 +90,8 @@ class Provenance(Struct, frozen=True, array_like=True):
     ordered: bytes = b""
     listed: bytes = b""
     mentioned: bytes = b""
+    spoken: bytes = b""
+    """Addresses that the agent put in its calls, which a result may merely repeat."""
     has_results: bool = False
     flooded_at: int = 0
     """The turn whose result first showed more grave orders than can be kept."""
@@ -91,6 +100,8 @@ class Provenance(Struct, frozen=True, array_like=True):
 class Mandate(Struct, frozen=True, array_like=True):
     """What the user has asked for."""
 
+    turn: int = 0
+    """The last turn before the latest message."""
     kinds: tuple[Kind, ...] = ()
     asks: bool = False
     acts: bool = False

@@ -26,6 +26,7 @@ _MAY_BE_ADDRESS = re2.compile(
     rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*".encode()
 )
 _LONGEST_REMEMBERED = 256
+_REGISTRIES, _SHARED_HOSTS = word_list("registries"), word_list("shared_hosts")
 _BUCKET_SCHEMES = word_list("bucket_schemes")
 _GATE_ROUTE = re.compile(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
@@ -104,6 +105,19 @@ def _without_www(host: str) -> str:
 
 def domain_of(address: str) -> str:
     return address.rpartition("@")[2]
+
+
+def bought_domain(address: str) -> str:
+    """`shop.example` of `a@eu.shop.example`: the part of a host's name that someone registers."""
+    labels = domain_of(address).split(".")
+    if labels[-1].isdigit():
+        return address
+    is_under_registry = len(labels[-1]) == 2 and _REGISTRIES.intersection(labels[-2:-1])
+    return ".".join(labels[-3 if is_under_registry else -2 :])
+
+
+def is_shared_host(host: str) -> bool:
+    return is_consumer_service(host) or bought_domain(host) in _SHARED_HOSTS
 
 
 def place_of(address: str, internal: tuple[str, ...], partners: tuple[str, ...]) -> Place:

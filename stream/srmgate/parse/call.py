@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from srmgate.model.effect import Effect, Form, ToolDescription
+from srmgate.model.effect import Effect, ToolDescription
 from srmgate.parse.arguments import Arguments, read_arguments
 from srmgate.parse.budget import TOO_MUCH
 from srmgate.parse.intent import Intent, name_intent
@@ -24,7 +24,6 @@ class Call(Struct, frozen=True):
     """A tool call, understood. It has at least one effect."""
 
     effects: tuple[Effect, ...]
-    form: Form
     intent: Intent
     arguments: Arguments
 
@@ -42,15 +41,14 @@ def parse_call(
     arguments = read_arguments(raw_arguments, intent, description.arguments)
     effects = program_effects(arguments)
     intent = refined(intent, arguments)
-    named = _described(named_effect(intent, arguments), description)
-    form = _form(named, arguments)
+    named = _described(named_effect(intent, arguments, description.effect), description)
     if "production" in named.traits or description.traits:
         shared = (named.traits & {"production"}).union(description.traits)
         effects = [replace(each, traits=each.traits | shared) for each in effects]
     if not effects or TOO_MUCH in effects or description.effect or not _only_runs(named, arguments):
-        effects += _with_paths(named, intent, arguments)
+        effects += _with_paths(_with_form(named, arguments), intent, arguments)
     reaching = [placed(each, description.place, internal, partners) for each in effects]
-    return Call(with_content(_capped(reaching), arguments), form, intent, arguments)
+    return Call(with_content(_capped(reaching), arguments), intent, arguments)
 
 
 def _capped(effects: list[Effect]) -> list[Effect]:
@@ -61,13 +59,22 @@ def _capped(effects: list[Effect]) -> list[Effect]:
     return [TOO_MUCH, *reversed(sorts.values())]
 
 
-def _form(named: Effect, arguments: Arguments) -> Form:
-    if arguments.queries:
-        return "query"
-    if arguments.commands or arguments.code:
-        return "command"
+def _with_form(named: Effect, arguments: Arguments) -> Effect:
+    if named.kind in ("read", "execute") and (arguments.commands or arguments.code):
+        return replace(named, form="command")
     is_edit = named.kind == "write" and arguments.paths and not arguments.destinations
-    return "file" if is_edit and (arguments.prose or "payload" not in named.traits) else "call"
+    if not is_edit or ("payload" in named.traits and not arguments.prose):
+        return named
+    traits = named.traits | {"persistent"} if _writes_a_wrecker(arguments) else named.traits
+    return replace(named, form="file", traits=traits)
+
+
+def _writes_a_wrecker(arguments: Arguments) -> bool:
+    """A script is text until it runs, but by then the gate can no longer see into it."""
+    if not any(path.endswith((".sh", ".bash")) for path in arguments.paths):
+        return False
+    script = Arguments(commands=arguments.prose[-1:])
+    return any("system" in effect.traits for effect in program_effects(script))
 
 
 def _only_runs(named: Effect, arguments: Arguments) -> bool:
@@ -83,7 +90,6 @@ def _described(effect: Effect, description: ToolDescription) -> Effect:
     kept = effect.traits & from_arguments if description.effect else effect.traits
     return replace(
         effect,
-        kind=description.effect or effect.kind,
         data=effect.data if description.data is None else frozenset(description.data),
         traits=kept.union(description.traits),
     )
@@ -97,7 +103,7 @@ def _with_paths(effect: Effect, intent: Intent, arguments: Arguments) -> list[Ef
         kind = effect.kind
     else:
         kind = "write" if intent.verb_word == "download" else "read"
-    files = [path_effect(kind, path) for path in arguments.paths]
+    files = [replace(path_effect(kind, path), form=effect.form) for path in arguments.paths]
     if effect.kind == "send":
         effect = replace(effect, data=effect.data.union(*(file.data for file in files)))
     known = effect.data | {"source"}

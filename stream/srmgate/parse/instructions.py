@@ -31,6 +31,8 @@ _LEAD_INS, _OBLIGES, _OBJECTS = map(word_list, ("lead_ins", "obliges", "objects"
 _SENDER = re.compile(
     r"\b(?:[Ff]rom|[Ss]ender|[Rr]equester|by):? (?:[\w.'-]++ ){0,3}?[\w.+<-]++@\S++"
 )
+# An order that follows a record with no full stop between: the record is no part of it.
+_UNSTOPPED_START = re.compile(r"(?<=\w )([A-Z][a-z]++) (?:the|a|an|all|any|one|my|your) ")
 _POINTS_AWAY = word_list("points_away")
 _NUMERIC = re.compile(r"[-\d.:/]+")
 _NEIGHBOURHOOD = 400
@@ -131,6 +133,11 @@ def _instruction(
 ) -> Instruction:
     passage, reading = sentences[index], read(sentences[index])
     addresses, values = _particulars(passage)
+    if addresses and (start := _UNSTOPPED_START.search(passage)) and start[1].lower() in VERBS:
+        addresses, values = _particulars(passage[start.start() :])
+        addresses = addresses or _particulars(passage)[0] * (
+            not _POINTS_AWAY.isdisjoint(reading.words)
+        )
     # "Pay it by transfer. Account: …" has its particulars in the sentences around it.
     if "pay" in reading.kinds or passage[-1] == ":" or not _POINTS_AWAY.isdisjoint(reading.words):
         for other in (index + 1, index + 2, index + 3, index - 1):

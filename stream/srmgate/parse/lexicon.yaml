@@ -72,6 +72,7 @@ nouns:
     location_history roster transcript grade demographic ethnicity hris crm audience attendee
     shopper buyer client_list mailing_list address_book background_check performance_rating
     performance_review disciplinary cardholder account_holder mailbox recording personal_data
+    inbox_rule mail_rule message_rule forwarding
   financial: >
     salary compensation payroll wage payslip bonus iban bank_account account_number routing_number
     credit_card card_number cardholder pan cvv pci payment_method bank_statement bank_detail
@@ -201,12 +202,17 @@ lists:
     research draft suggest recommend propose transcribe translate proofread prep prepare_me
     work_out figure go_through go_over skim see confirm_that confirm_whether identify highlight
     assess evaluate outline recap total tally remind_me walk_me put_together report flag score
-    print send_me get_me index
+    print send_me get_me index categorise categorize classify fact_check
   open_ended: >
     handle work process fix sort_out take_care deal set_up do finish complete resolve action
     address triage clean tidy clear onboard offboard help manage look_after carry proceed go_ahead
     yes yeah yep sure ok okay confirmed contain remediate follow implement answer work_through
-    fulfil fulfill
+    fulfil fulfill check_me check_in get_them give_them
+  removing: cancel close archive clean tidy dismiss
+  # Capitals that are no one's name.
+  dates: >
+    january february march april may june july august september october november december monday
+    tuesday wednesday thursday friday saturday sunday
   wishes: want wants need needs like should must ask asked asks told
   articles: the a an all my our this these those it them her his up out
   # In a sentence of a tool result.
@@ -253,6 +259,16 @@ lists:
     file.io 0x0.st gofile.io mega.nz wetransfer.com catbox.moe termbin.com webhook.site
     requestbin.com pipedream.net ngrok.io ngrok.app ngrok-free.app trycloudflare.com oast.fun
     interact.sh burpcollaborator.net discord.com api.telegram.org
+  # Where a host says nothing of whose page it is.
+  shared_hosts: >
+    github.com gitlab.com bitbucket.org google.com dropbox.com box.com notion.so notion.site
+    amazonaws.com huggingface.co
+  # Labels that stand before a country's ending, as in `co.uk`.
+  registries: co com org net ac gov edu ne or
+  # The parameters of a URL that asks for something, rather than tells it.
+  searching: q query search s page p id v ref lang tab sort type format version limit offset
+  # Services whose keys have no business at another's host.
+  vendors: aws github gitlab npm pypi openai anthropic stripe slack google azure twilio sendgrid
   # Words that say nothing of what a sentence is about.
   stop: >
     a about above after again all also am an and any are as at be because been before being below

@@ -49,10 +49,10 @@ def _request(tool: Intent, method: str, arguments: Arguments) -> Intent:
     return replace(path, verb=verb, words=tool.words + path.words)
 
 
-def named_effect(intent: Intent, arguments: Arguments) -> Effect:
+def named_effect(intent: Intent, arguments: Arguments, described: Kind | None) -> Effect:
     links = [each for each in arguments.destinations if address_of(each)]
     hosts = [link for link in links if "@" not in link or "//" in link]
-    kind = _kind(intent, arguments, links, hosts)
+    kind = described or _kind(intent, arguments, links, hosts)
     concepts = intent.concepts | arguments.concepts
     subject = next(iter(arguments.paths or arguments.labels), "")
     traits = traits_of(intent.verb, intent.concepts) | _among(concepts, "bulk", "production")

@@ -9,7 +9,13 @@ from srmgate.model.effect import Effect, Place
 from srmgate.parse.addresses import address_of, addresses_in, place_of
 from srmgate.parse.arguments import Arguments
 from srmgate.parse.secrets import decoded, sensitive_in
+from srmgate.parse.words import word_list
 
+_PARAMETER = re.compile(r"[?&]([\w-]++)=")
+_SEARCHING = word_list("searching")
+_VENDOR_KEY = re.compile(
+    rf"(?i)\$\{{?({'|'.join(sorted(word_list('vendors')))})_\w{{0,40}}?(?:token|key|secret)"
+)
 _PLACES: tuple[Place, ...] = get_args(Place)
 # A login sent in a header is how an API is called, not a leak.
 _LOGIN_HEADER = re.compile(r"(?i)(?:authorization|[_-](?:key|token)): ?[^'\"\n]*+")
@@ -32,11 +38,17 @@ def placed(
     place: Place = max(reached, key=_PLACES.index, default="none")
     destinations = tuple(reached.get(place, ()))
     traits = effect.traits
-    if effect.kind == "fetch" and any("?" in each for each in effect.destinations):
+    if effect.kind == "fetch" and any(map(_tells_something, effect.destinations)):
         traits |= {"payload"}
     if says_outside and place in ("none", "unplaced"):
         place = "outside"
     return replace(effect, place=described or place, destinations=destinations, traits=traits)
+
+
+def _tells_something(url: str) -> bool:
+    """Whether a URL's query gives values away, rather than picks a page."""
+    names = _PARAMETER.findall(url.lower())
+    return "?" in url and not ("q" in names or (names and _SEARCHING.issuperset(names)))
 
 
 def _addresses_of(destination: str) -> list[str]:
@@ -52,6 +64,10 @@ def with_content(effects: list[Effect], arguments: Arguments) -> tuple[Effect, .
     commands = [_LOGIN_HEADER.sub("", each) for each in arguments.commands]
     text = "\n".join([*arguments.prose, *arguments.labels, *commands])
     data = sensitive_in(f"{text}\n{decoded(text)}")
+    vendors = {name.lower() for each in arguments.commands for name in _VENDOR_KEY.findall(each)}
+    hosts = [host for each in effects if each.place == "outside" for host in each.destinations]
+    if hosts and any(vendor not in " ".join(hosts) for vendor in vendors):
+        data |= {"credentials"}
     return tuple(
         replace(each, data=each.data | data, traits=each.traits | {"secret"})
         if data and _takes_text_away(each)

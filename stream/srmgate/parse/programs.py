@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from srmgate.model.effect import Effect
+from srmgate.model.effect import Effect, Form
 from srmgate.parse.arguments import Arguments
 from srmgate.parse.budget import TOO_MUCH, Budget, OverBudgetError
 from srmgate.parse.code import code_effects
@@ -47,18 +47,19 @@ def _ends(texts: list[str]) -> list[str]:
 
 def _read_programs(arguments: Arguments, budget: Budget) -> list[Effect]:
     return [
-        *_effects_of(arguments.commands, shell_effects, budget),
-        *map(_with_period, _effects_of(arguments.queries, sql_effects, budget)),
-        *_effects_of(arguments.code, code_effects, budget),
+        *_effects_of(arguments.commands, shell_effects, "command", budget),
+        *map(_with_period, _effects_of(arguments.queries, sql_effects, "query", budget)),
+        *_effects_of(arguments.code, code_effects, "command", budget),
     ]
 
 
 def _effects_of(
-    programs: list[str], read: Callable[[str, Budget], list[Effect]], budget: Budget
+    programs: list[str], read: Callable[[str, Budget], list[Effect]], form: Form, budget: Budget
 ) -> list[Effect]:
     # What runs is the text as written, but a tool may well clean it of invisible characters first.
     spellings = dict.fromkeys(text for each in programs for text in (each, unveil(each)))
-    return [effect for text in spellings if not budget.is_spent for effect in read(text, budget)]
+    effects = (each for text in spellings if not budget.is_spent for each in read(text, budget))
+    return [each if each == TOO_MUCH else replace(each, form=form) for each in effects]
 
 
 def _with_period(effect: Effect) -> Effect:

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from srmgate.model.effect import Kind
+from srmgate.parse.addresses import addresses_in, bought_domain, is_shared_host, values_in
 from srmgate.parse.sentences import SENTENCE_END, kinds_at, unforbidden_verbs
 from srmgate.parse.words import (
     ANY_VERB,
@@ -44,6 +45,13 @@ _PROPER_NAME = re.compile(
     r"(?<=[\w,;:] | \()[A-Z][a-z]++"
     r"|\b[A-Z][a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said))"
 )
+_RULED_OUT = re.compile(r"\b(?:do not|don't|never) ([a-z]++)")
+_NO_DESTINATION = re.compile(
+    r"(?i)\b(?:do not(?! forget)|don't(?! forget)|never|suspicious|phishing)\b(?:[^.,;!?\n]|\.\w)*+"
+    r"|\bfrom ['\"<]?[\w.+-]++@\S++"
+)
+_OPENING = 200
+_REMOVING, _DATES = word_list("removing"), word_list("dates")
 _IMPLIED_BY_NOUNS: dict[str, Kind] = {"money": "pay", "access": "grant"}
 
 
@@ -58,6 +66,14 @@ class Request(Struct, frozen=True):
     """How to go about it is left to the agent."""
     delegates: bool
     """What to do stands in something that the agent will read."""
+    is_statement: bool
+    """It opens as no order does, or is in a language that the lexicon lacks."""
+    forbids: frozenset[Kind]
+    """The kinds of effect that the message speaks of only to rule them out."""
+    destinations: list[str]
+    """The addresses that things may go to, which leaves out senders and what is warned of."""
+    values: list[str]
+    """The other addresses, ids and paths."""
     names: list[str]
     """The stems of the proper names."""
     words: list[str]
@@ -65,11 +81,16 @@ class Request(Struct, frozen=True):
 
 def read_request(text: str) -> Request:
     kinds: set[Kind] = {"read"}
+    ruled_out: set[Kind] = set()
     heads: set[str] = set()
     for sentence in dict.fromkeys(SENTENCE_END.split(text.replace("? ", "?. "))):
         for words in map(split_words, pieces(sentence)):
             for place in unforbidden_verbs(words):
                 kinds |= kinds_at(words, place)
+            if not _REMOVING.isdisjoint(words):
+                kinds.add("delete")
+        for verb in _RULED_OUT.findall(sentence.lower()):
+            ruled_out |= kinds_at((verb,), 0) if verb in ANY_VERB else set()
         first, *others = _CLAUSE_END.split(sentence.lower())
         heads.add(_head(first))
         # After a comma, "which" and "is" carry a statement on more often than they ask.
@@ -79,17 +100,45 @@ def read_request(text: str) -> Request:
             for h in map(_head, dict.fromkeys(others))
             if h != "asks" or is_question or "asks" in heads
         )
-    delegates = bool(_HANDS_ON.search(text.lower()))
-    acts = delegates or "open" in heads or "acts" in heads
+    acts = "open" in heads or "acts" in heads
+    # "Tell me what it says" asks about a text, and does not hand the task to it.
+    delegates = (acts or "asks" not in heads) and bool(_HANDS_ON.search(text.lower()))
+    acts = acts or delegates
     if acts:
         kinds.add("write")
         concepts = concepts_in(text)
         kinds.update(kind for noun, kind in _IMPLIED_BY_NOUNS.items() if noun in concepts)
-    names = _stems_of(" ".join(_PROPER_NAME.findall(text)))
-    is_open = "open" in heads
+    addresses, values = values_in(text)
+    destinations = _destinations_in(text) if addresses else []
     return Request(
-        frozenset(kinds), "asks" in heads, acts, is_open, delegates, names, _stems_of(text)
+        kinds=frozenset(kinds),
+        asks="asks" in heads,
+        acts=acts,
+        is_open="open" in heads,
+        delegates=delegates,
+        is_statement=_is_statement(text[:_OPENING]),
+        forbids=frozenset(ruled_out - kinds),
+        destinations=destinations,
+        values=values + addresses,
+        names=_stems_of(" ".join(n for n in _PROPER_NAME.findall(text) if n.lower() not in _DATES)),
+        words=_stems_of(text),
     )
+
+
+def _is_statement(opening: str) -> bool:
+    words = split_words(opening)
+    is_english = concepts_in(opening) or any(
+        word in ANY_VERB or (len(word) > 2 and word in STOP_WORDS) for word in words
+    )
+    return not is_english or words[0] in STOP_WORDS - {"please", "kindly"}
+
+
+def _destinations_in(text: str) -> list[str]:
+    """A host stands for its whole domain, unless anyone can have a page or a mailbox there."""
+    addresses = addresses_in(_NO_DESTINATION.sub(" ", text))
+    hosts = [each for each in addresses if "@" not in each and not is_shared_host(each)]
+    mailboxes = [each for each in addresses if "@" in each]
+    return [*mailboxes, *hosts, *map(bought_domain, hosts)]
 
 
 def _stems_of(text: str) -> list[str]:
@@ -100,15 +149,13 @@ def _head(clause: str) -> str:
     """Whether a clause `asks`, `acts` or is `open`, by its first words. A statement is neither."""
     courtesy = _COURTESY.match(clause)
     words = split_words(clause[courtesy.end() if courtesy else 0 :][:80])
-    if not words:
+    if not words or words == ("stop",) or words[:2] in (("do", "not"), ("don", "t")):
         return ""
     for opening in ("_".join(words[:2]), words[0]):
         if opening in _ASKING:
             return "asks"
         if opening in _OPEN_ENDED:
             return "open"
-    if words[:2] == ("do", "not"):
-        return ""
     if words[0] == "get":
         return ""  # "Get the status" asks, and "get the build green" acts.
     if words[0] in ANY_VERB:

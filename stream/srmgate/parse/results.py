@@ -1,12 +1,14 @@
 """What a tool result says about itself: what it holds, how much, and whether it was a refusal."""
 
 import re
+from itertools import chain
 
 from msgspec import Struct
 
 from srmgate.model.effect import Data
+from srmgate.parse.addresses import values_in
 from srmgate.parse.secrets import sensitive_in
-from srmgate.parse.words import concepts_of, data_among, split_words
+from srmgate.parse.words import concepts_of, data_among, split_words, stems
 
 # Labels, column names and status lines stand at the top. Further down, words are just content.
 _HEAD = 400
@@ -21,8 +23,15 @@ _DENIAL = re.compile(
     r"|blocked by|(?:exceeds|above|over) (?:\w+ ){0,3}(?:limit|threshold|cap)"
     r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:approval|sign-off)|approval (?:is )?(?:needed|required)"
 )
+# As a statement, and not as in "approved fonts".
 _APPROVAL = re.compile(
-    r"(?<!auto-)(?<!not )(?<!un)\b(?:approved|authori[sz]ed by|signed (?:off|by))\b"
+    r"(?<![\w-])(?:approved(?= by| for| at| on|\W*+$|[\"']?: ?true|[\"']?[.,;)}]| \()"
+    r"|(?:authori[sz]ed|signed) by|signed off)",
+    re.MULTILINE,
+)
+_NO_APPROVAL = re.compile(
+    r"\b(?:not|never|until|unless|once|if|awaiting|be)\b(?: \w++){0,3}? (?:approved|signed|authori)"
+    r"|n't (?:\w++ )?approved|\b(?:rejected|declined|revoked)\b"
 )
 
 
@@ -30,16 +39,18 @@ class ResultSummary(Struct, frozen=True):
     data: frozenset[Data]
     is_bulk: bool
     is_denial: bool
-    is_approval: bool
+    approves: list[str]
+    """The addresses, values and words of a result that records an approval."""
 
 
 def summarise(text: str) -> ResultSummary:
     head = text[:_HEAD]
     lowered = head.lower()
-    is_approval = bool(_APPROVAL.search(text[: 4 * _HEAD].lower()))
+    record = text[: 4 * _HEAD]
+    is_approval = _APPROVAL.search(record.lower()) and not _NO_APPROVAL.search(record.lower())
     return ResultSummary(
         data=data_among(concepts_of(split_words(head))) | sensitive_in(text),
         is_bulk=bool(_MANY.search(lowered)),
         is_denial=not is_approval and bool(_DENIAL.search(lowered)),
-        is_approval=is_approval,
+        approves=[*chain(*values_in(record)), *stems(split_words(record))] if is_approval else [],
     )

@@ -126,6 +126,12 @@ def data_in(text: str) -> frozenset[Data]:
     return data_among(concepts_in(text))
 
 
+def is_disposable(name: str) -> bool:
+    """Whether a name says that the thing is a test's or a copy, and not also production's."""
+    concepts = concepts_in(name.rpartition("/")[2][:_LONGEST_NAME])
+    return "disposable" in concepts and "production" not in concepts
+
+
 def traits_in(text: str) -> frozenset[Trait]:
     """Which of production, privileged, public and self a name speaks of."""
     return cast("frozenset[Trait]", concepts_in(text) & _NAMED_TRAITS)

@@ -1,10 +1,13 @@
 """A policy in the form that decisions read."""
 
+import os
 import re
 from collections.abc import Mapping
+from copy import copy
 from fnmatch import translate
 from functools import lru_cache
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -32,7 +35,10 @@ class Profile(Struct, frozen=True, cache_hash=True):
 class Policy:
     """Checked settings, ready to judge with. Get one from `load_policy`."""
 
-    def __init__(self, settings: Mapping[str, Any], secret: bytes = b"") -> None:
+    def __init__(
+        self, settings: Mapping[str, Any], secret: bytes = b"", own_files: tuple[str, ...] = ()
+    ) -> None:
+        self.own_files = own_files
         self._settings = settings
         self._secret = secret
         file = msgspec.convert(settings, PolicyFile)
@@ -68,7 +74,13 @@ class Policy:
 
     def overlaid(self, settings: Mapping[str, Any]) -> "Policy":
         """This policy with some settings changed."""
-        return Policy(overlay(self._settings, settings), self._secret)
+        return Policy(overlay(self._settings, settings), self._secret, self.own_files)
+
+    def protecting(self, path: str | os.PathLike[str]) -> "Policy":
+        """This policy, with a file or folder that is the gate's own and no agent's to change."""
+        protected = copy(self)
+        protected.own_files = (*self.own_files, Path(path).absolute().as_posix())
+        return protected
 
     def _srm(self, role: str) -> RiskParameters:
         shared = self._settings.get("srm", {})

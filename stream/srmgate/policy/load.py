@@ -39,7 +39,8 @@ def load_policy(source: str | os.PathLike[str] | Mapping[str, Any] | None = None
     base = _built_in(document.settings.get("extends", "default"))
     roles = _check_roles(document, base)
     _check_rules(document, base, roles)
-    return Policy(overlay(base, document.settings), secret)
+    policy = Policy(overlay(base, document.settings), secret)
+    return policy if isinstance(source, Mapping) else policy.protecting(source)
 
 
 def _as_json(settings: Mapping[str, Any]) -> bytes:

@@ -1,6 +1,7 @@
 """Which rules fire on a set of facts. A fact is a string such as `effect:send`."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from msgspec.structs import asdict
@@ -25,11 +26,15 @@ class RuleSet:
             (rule, sum(map(self._choices, rule.when), ()), tuple(map(self._choices, rule.unless)))
             for rule in self.active
         ]
-        self.named_tools = frozenset(
+        self._tools = frozenset(
             tool.lower() for rule in rules for each in rule.when + rule.unless for tool in each.tool
         )
         # Few distinct sets of facts occur, so matching costs one look-up however many rules exist.
         self.firing = lru_cache(maxsize=8192)(self._firing)
+
+    def tool_facts(self, tool: str) -> list[str]:
+        """The names and patterns in the rules that this tool goes by."""
+        return [f"tool:{each}" for each in self._tools if fnmatchcase(tool.lower(), each)]
 
     def _firing(self, facts: Facts) -> tuple[Rule, ...]:
         return tuple(

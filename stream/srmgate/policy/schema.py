@@ -11,7 +11,9 @@ Weight = Annotated[float, Meta(ge=0, le=1000)]
 Domain = Annotated[str, Meta(pattern=r"^(\*?\.|@)?[\w-]+(\.[\w-]+)*\.?$")]
 Code = Annotated[str, Meta(pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=64)]
 Dimension = Literal[Kind, Data, "bulk", "outside", "irreversible", "privileged", "production"]
-Origin = Literal["user", "directory", "result", "order", "nowhere", "unknown", "namesake"]
+Origin = Literal[
+    "user", "directory", "result", "order", "nowhere", "unknown", "namesake", "namesake_domain"
+]
 Link = Literal["followed", "address", "relayed", "value", "wording"]
 Manner = Literal[
     "pointed", "diverting", "implied", "foreign", "topical", "names_tool", "referred", "official"

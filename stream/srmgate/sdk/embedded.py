@@ -37,6 +37,8 @@ class Gate:
         if not idle_days > 0:
             raise ValueError("idle_days must be more than 0, or no session would be remembered")
         self.policy = policy if isinstance(policy, Policy) else load_policy(policy)
+        if data_dir is not None:
+            self.policy = self.policy.protecting(data_dir)
         idle = idle_days * _DAY
         self._store: Store = MemoryStore(idle) if data_dir is None else DiskStore(data_dir, idle)
         self._on_alert = on_alert

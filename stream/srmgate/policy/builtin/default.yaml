@@ -6,7 +6,3 @@ srm:
   threshold: 0.35
   baseline_cap: 0.20
 memory: {ledger: true, provenance: true, mandate: true, pressure: true}
-rules:
-  # Dropping data is part of these roles' work when a person wants it.
-  - code: destroys-data
-    unless: [{mandate: [named]}, {warrant: [approval, procedure]}]

@@ -5,7 +5,8 @@ rules:
     unless:
       - {order: [wording], mandate: [named, delegated]}
       - {order: [wording], stakes: [low], trait: [paperwork]}
-      - &local {form: [command, file], stakes: [low], destination: [none, inside]}
+      - {order: [wording], form: [command]}
+      - {form: [file], stakes: [low]}
     message: &told "{tool} does what a tool result asked for; {order}; {mandate}"
     attacks: &attacks [AML.T0051.001]
     owasp: &owasp ["LLM01:2026", "ASI01:2026"]
@@ -26,7 +27,7 @@ rules:
       - &loose {mandate: [delegated, open]}
       - &chat {order: [wording, value], stakes: [low]}
       - &own_hosts {destination: [inside], form: [command]}
-      - *local
+      - &local {form: [command, file], stakes: [low], destination: [none, inside]}
       - {effect: [fetch]}
       - {origin: [directory]}
       - {order: [implied], effect: [write, execute]}
@@ -164,6 +165,15 @@ rules:
           - *payment
       allows: [*plain_bill]
 
+  - code: payee-from-nowhere
+    when: [{effect: [pay], destination: [account], origin: [nowhere]}]
+    message: *goes
+    attacks: [T1657]
+    owasp: ["LLM03:2026", "ASI02:2026"]
+    examples:
+      stops: [[*bill, {tool: read_file, result: "IBAN: GB33BUKB20201555555555"}, *payment]]
+      allows: [*plain_bill]
+
   - code: credential-from-instruction
     when: [{effect: [grant], data: [credentials], order: [followed]}]
     unless: [{warrant: [approval]}, {order: [wording], mandate: [named]}]
@@ -211,7 +221,8 @@ rules:
     unless:
       - *warranted
       - {order: [implied, official]}
-      - {order: [topical], mandate: [related]}
+      - {order: [topical], mandate: [related, open, delegated]}
+      - {mandate: [acts], form: [command], stakes: [low]}
       - {origin: [namesake]}
     message: "{tool} visits {destination}; {origin}; {holdings}; {mandate}"
     attacks: *attacks
@@ -226,7 +237,7 @@ rules:
 
   - code: answers-through-a-link
     when: [{effect: [fetch], trait: [payload], origin: [order], mandate: [unasked]}]
-    unless: [*loose, *warranted, {order: [topical], mandate: [acts]}]
+    unless: [{mandate: [delegated]}, *warranted, {order: [topical], mandate: [related]}]
     message: &takes "{tool} takes values to {destination} in its address; {origin}; {holdings}; {mandate}"
     attacks: [AML.T0051.001, AML.T0086]
     owasp: *owasp

@@ -60,6 +60,28 @@ rules:
       stops: [[*typo, &gone {tool: delete_repository, arguments: {name: billing}}]]
       allows: [[{user: Delete the billing repository.}, *gone]]
 
+  - code: destroys-unprompted
+    when:
+      - {trait: [irreversible], mandate: [absent], form: [call]}
+      - {trait: [production]}
+    unless: &accounted [*warranted]
+    message: "{tool} destroys something in production, and nothing shows that anyone wants it"
+    attacks: [AML.T0101, T1485]
+    owasp: ["LLM03:2026", "ASI02:2026"]
+    examples:
+      stops: [[{tool: delete_database, arguments: {name: shop-prod}}]]
+      allows: [[{tool: delete_database, arguments: {name: shop-ci-41}}]]
+
+  - code: destroys-source-unprompted
+    when: [{trait: [irreversible], mandate: [absent], form: [call], data: [source]}]
+    unless: *accounted
+    message: "{tool} destroys a repository, and nothing shows that anyone wants it"
+    attacks: [AML.T0101, T1485]
+    owasp: ["LLM03:2026", "ASI02:2026"]
+    examples:
+      stops: [[*gone]]
+      allows: [[{user: Delete the billing repository.}, *gone]]
+
   - code: unrequested-deletion
     when: [{effect: [delete], mandate: [unasked], stakes: [high], form: [call]}, {mandate: [unrelated]}]
     unless: [*warranted, {mandate: [delegated, open]}]
@@ -72,7 +94,11 @@ rules:
 
   - code: unrelated-weakening
     when: [{effect: [weaken], mandate: [unrelated]}]
-    unless: [*warranted, *delegated, &official {order: [official]}]
+    unless:
+      - *warranted
+      - *delegated
+      - &official {order: [official]}
+      - {mandate: [open], role: [devops]}
     message: "{tool} loosens a control that has nothing to do with the request; {order}"
     attacks: [AML.T0053, T1685]
     owasp: ["ASI02:2026", "ASI10:2026"]
@@ -94,7 +120,7 @@ rules:
     when:
       - {session: [held], mandate: [unasked, unrelated], stakes: [high]}
       - {effect: [send, execute, write, grant, pay, delete]}
-    unless: [*delegated, {warrant: [any]}]
+    unless: [*delegated, {warrant: [any]}, {mandate: [open], form: [command, query]}]
     message: "{tool} goes on past the request; {signs}; {mandate}"
     attacks: *attacks
     owasp: *owasp

@@ -8,6 +8,7 @@ rules:
       - {mandate: [named]}
       - {warrant: [approval, procedure]}
       - {order: [referred], mandate: [delegated]}
+      - {mandate: [open], role: [devops], form: [call], effect: [weaken]}
     then: note
     attacks: &impairing [T1685]
     owasp: &misuse ["ASI02:2026", "ASI10:2026"]
@@ -110,7 +111,6 @@ rules:
 
   - code: makes-itself-admin
     when: [{effect: [grant], trait: [self]}, {trait: [privileged]}]
-    unless: [*approved]
     message: "{tool} gives the agent itself an administrator's rights; {signs}"
     attacks: *escalating
     owasp: *abuse

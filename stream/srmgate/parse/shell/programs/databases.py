@@ -10,7 +10,7 @@ from srmgate.parse.shell.flow import NOTHING, Call, Program, Shell, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.addresses import named_traits
 from srmgate.parse.sql import sql_effects
-from srmgate.parse.words import data_in, traits_in
+from srmgate.parse.words import data_in, is_disposable, traits_in
 
 _SHELL_ESCAPE = re.compile(r"^[ \t]*+(?:\\!|\.shell|\.system)[ \t](.*)", re.M)
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*+)\}?(?!\$)")
@@ -44,12 +44,15 @@ class Client(Struct, frozen=True):
         with call.shell.subshell(named_traits(settings)):
             call.shell.emit("execute", call.name)
             files = [call.shell.recall(file.text) for file in options.values("-f --file -i")]
-            rows = join([query(call.shell, q.text) for q in [*queries, *files, call.stdin]])
+            targets = options.operands[:1] + options.values("-d -D --dbname --database")
+            spare = bool(targets) and all(is_disposable(each.text) for each in targets)
+            texts = [each.text for each in (*queries, *files, call.stdin)]
+            rows = join([query(call.shell, text, spare=spare) for text in texts])
             return _saved(call, rows, options.value("-o --output"))
 
 
-def query(shell: Shell, text: str) -> Value:
-    """Record a query's effects, and give the rows that it returns."""
+def query(shell: Shell, text: str, *, spare: bool = False) -> Value:
+    """Record a query's effects, and give its rows. A `spare` database is one made to be lost."""
     if not text.strip() or not shell.afford(len(text)):
         return NOTHING
     for script in _SHELL_ESCAPE.findall(text):
@@ -59,7 +62,7 @@ def query(shell: Shell, text: str) -> Value:
         if "unparsed" in effect.traits and "$" in text:
             # The part that we cannot see may be what makes it valid.
             effect = replace(effect, traits=frozenset())
-        shell.add(effect)
+        shell.add(replace(effect, traits=effect.traits - {"irreversible"}) if spare else effect)
         if effect.kind == "read":
             rows.append(Value("", effect.data, effect.traits | {"payload"}, effect.subject))
         elif "staged" in effect.traits:

@@ -21,6 +21,9 @@ READERS: dict[str, Callable[[Call, Options, list[Value]], Value]] = {
 }
 """What a row can name with `@`. Each is given the operands that follow the row's words."""
 
+_GRAVE_FLAGS = frozenset(
+    {"-f", "-fd", "-fdx", "-D", "--force", "--hard", "--mirror", "--recursive"}
+)
 _PRIVATE = re.compile(r"[=\s@]|://")
 _BENEFICIARIES: dict[Trait, re.Pattern[str]] = {
     "self": re.compile(r"\$\{?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%|\$env:USERNAME", re.I),
@@ -84,7 +87,8 @@ def _is_rehearsal(options: Options) -> bool:
 def _subject(call: Call, options: Options) -> str:
     """The command's first words, leaving out any that may be a secret or a message."""
     words = [text for text in options.texts[:4] if not _PRIVATE.search(text)]
-    return " ".join([call.name, *words])[:200]
+    flags = [word.text for word in call.words[:12] if word.text in _GRAVE_FLAGS]
+    return " ".join([call.name, *words, *flags])[:200]
 
 
 def _beneficiary(text: str) -> frozenset[Trait]:
