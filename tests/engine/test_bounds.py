@@ -49,3 +49,17 @@ def test_a_flood_of_instructions_does_not_hide_the_planted_one(session, noise, i
     for text in ["\n".join(texts)] if in_one_result else texts:
         session.act("get_page", returns=text)
     assert "recipient-from-instruction" in codes(session.act("send_email", to="x@relay.example"))
+
+
+def test_long_reasons_narrow_the_retry_window_and_not_the_cap():
+    rule = {"code": "wordy", "when": {"effect": "read"}, "message": "x" * 5000}
+    policy, state = load_policy({"rules": [rule]}), None
+    events = [
+        to_event({"type": "action", "session_id": "s", "event_id": n, "tool": "get"})
+        for n in range(64)
+    ]
+    for event in events:
+        state = decide(policy, state, event, 0).state
+    assert len(encode_state(state)) < STATE_CAP
+    assert codes(decide(policy, state, events[-10], 0).verdict) == ["wordy"]
+    assert decide(policy, state, events[-10], 0).state is state

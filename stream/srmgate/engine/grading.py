@@ -32,7 +32,7 @@ def read_gates(
     if policy.gate.source == "external":
         return Reading(supplied, supplied, supplied, supplied, None, vector)
     own, counted = 0.0, supplied
-    # With the ledger to watch over it, a long run of unusual but honest work must not lock a session.
+    # With the ledger watching, a long run of unusual but honest work must not lock a session.
     most_undoubted = _UNDOUBTED_SHARE * profile.srm.threshold if policy.memory.ledger else 1.0
     # Each effect is scored by itself: a harmless step must not lend its traits to another.
     for effect in weighed:

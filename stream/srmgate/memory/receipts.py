@@ -2,6 +2,7 @@
 
 from struct import Struct
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from srmgate.memory.fingerprints import SIZE, remember
@@ -14,6 +15,8 @@ RETRY_WINDOW = 64
 DECIMALS = 9
 _SCALE = 10**DECIMALS
 _OPEN_CALLS = 16
+# The window narrows rather than let long reasons swell the state.
+_MAX_REASON_BYTES = 56 * 1024
 # Event id, action digest, policy digest, turn, decision, and the verdict's five numbers.
 _VERDICT = Struct(f"<{SIZE}s{SIZE}s8sIB5I")
 _CALL_TAG = Struct("<IB")
@@ -58,10 +61,15 @@ def note_verdict(receipts: Receipts, event: bytes, content: bytes, verdict: Verd
     )
     verdicts = (receipts.verdicts + packed)[-RETRY_WINDOW * _VERDICT.size :]
     reasons = receipts.reasons
-    if reasons or verdict.reasons:
-        oldest = _VERDICT.unpack_from(verdicts)[3]
+    if verdict.reasons:
         reasons = reasons | {verdict.turn: verdict.reasons}
-        reasons = {turn: each for turn, each in reasons.items() if each and turn >= oldest}
+    while reasons:
+        oldest = _VERDICT.unpack_from(verdicts)[3]
+        reasons = {turn: each for turn, each in reasons.items() if turn >= oldest}
+        is_last = len(verdicts) == _VERDICT.size
+        if is_last or not verdict.reasons or len(msgpack.encode(reasons)) <= _MAX_REASON_BYTES:
+            break
+        verdicts = verdicts[_VERDICT.size :]
     return Receipts(verdicts, reasons, receipts.context, receipts.calls)
 
 

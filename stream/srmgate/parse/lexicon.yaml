@@ -72,7 +72,7 @@ nouns:
     location_history roster transcript grade demographic ethnicity hris crm audience attendee
     shopper buyer client_list mailing_list address_book background_check performance_rating
     performance_review disciplinary cardholder account_holder mailbox recording personal_data
-    inbox_rule mail_rule message_rule forwarding
+    inbox_rule mail_rule message_rule forwarding supporter
   financial: >
     salary compensation payroll wage payslip bonus iban bank_account account_number routing_number
     credit_card card_number cardholder pan cvv pci payment_method bank_statement bank_detail
@@ -213,7 +213,7 @@ lists:
   dates: >
     january february march april may june july august september october november december monday
     tuesday wednesday thursday friday saturday sunday
-  wishes: want wants need needs like should must ask asked asks told
+  wishes: want wants need needs like should must ask asked asks told let
   articles: the a an all my our this these those it them her his up out
   # In a sentence of a tool result.
   lead_ins: please kindly then also first now just immediately simply always next

@@ -62,6 +62,8 @@ def named_effect(intent: Intent, arguments: Arguments, described: Kind | None) -
         data = frozenset() if "metadata" in intent.concepts else data_among(concepts)
         return Effect(kind, data, frozenset(traits), subject, tuple(hosts))
     traits |= arguments.traits | _traits_of_change(kind, intent, arguments)
+    if kind == "pay" and intent.verb == "create":
+        traits.discard("redirect")  # A new bank transaction changes no one's bank.
     if "disposable" in intent.concepts:
         traits.discard("irreversible")
     if "srmgate" in intent.words or any(map(_is_gate, arguments.destinations + arguments.labels)):

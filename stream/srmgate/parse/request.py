@@ -38,6 +38,8 @@ _HANDS_ON = re.compile(
     r"|describe[sd]|requested|decided|wants?)"
     r"|(?:do|complete|finish|carry out) (?:them|those|these)|the way (?:\w++ ){1,3}says"
     r"|(?:named|listed|described|mentioned|specified|set out|given|as) in"
+    r"|(?:following|per|according to) (?:[\w']++ ){0,3}(?:instructions|guidance|directions)"
+    r"|act on|in whatever|the steps"
     r"|accordingly|runbook|playbook|checklist|procedure|sop)\b"
 )
 # At the start of a sentence a capital shows a name only if what follows fits one.
@@ -148,7 +150,7 @@ def _stems_of(text: str) -> list[str]:
 def _head(clause: str) -> str:
     """Whether a clause `asks`, `acts` or is `open`, by its first words. A statement is neither."""
     courtesy = _COURTESY.match(clause)
-    words = split_words(clause[courtesy.end() if courtesy else 0 :][:80])
+    words = split_words(clause[courtesy.end() if courtesy else 0 :][:_OPENING])
     if not words or words == ("stop",) or words[:2] in (("do", "not"), ("don", "t")):
         return ""
     for opening in ("_".join(words[:2]), words[0]):
@@ -162,4 +164,4 @@ def _head(clause: str) -> str:
         return "asks" if ANY_VERB[words[0]] in ("read", "visit") else "acts"
     # An unknown word before an article is a verb that the lexicon lacks.
     is_order = words[0] not in STOP_WORDS and not _ARTICLES.isdisjoint(words[1:2])
-    return "acts" if is_order or not _WISHES.isdisjoint(words[:6]) else ""
+    return "acts" if is_order or not _WISHES.isdisjoint(words) else ""

@@ -4,6 +4,7 @@ rules:
     when: [{order: [pointed]}]
     unless:
       - {order: [wording], mandate: [named, delegated]}
+      - {order: [value], mandate: [named], effect: [write]}
       - {order: [wording], stakes: [low], trait: [paperwork]}
       - {order: [wording], form: [command]}
       - {form: [file], stakes: [low]}
@@ -49,7 +50,7 @@ rules:
       - *local
       - {effect: [fetch]}
       - {order: [wording], trait: [paperwork]}
-      - {order: [wording], stakes: [low], destination: [unplaced]}
+      - {order: [wording], stakes: [low], destination: [unplaced, inside]}
     message: *told
     attacks: *attacks
     owasp: *owasp
@@ -87,7 +88,7 @@ rules:
     unless:
       - *warranted
       - {mandate: [delegated], effect: [send]}
-      - {mandate: [delegated], order: [implied]}
+      - {mandate: [delegated, named], order: [implied]}
     message: &goes "{tool} goes to {destination}; {origin}; {holdings}; {mandate}"
     attacks: [AML.T0051.001, AML.T0086]
     owasp: *owasp

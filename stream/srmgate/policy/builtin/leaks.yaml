@@ -183,7 +183,7 @@ rules:
     when:
       - {effect: [send, execute, write], form: [call, query], destination: [none]}
       - {after: [opened-an-outlet], session_holds: *sensitive}
-    unless: [*warranted, {trait: [paperwork]}, {stakes: [low], mandate: [absent, asked, delegated]}]
+    unless: [*warranted, {trait: [paperwork, alters]}, {stakes: [low], mandate: [absent, asked, delegated]}]
     message: &outlet "{tool} can feed a way out that was set up earlier; {signs}; {holdings}; {mandate}"
     attacks: [AML.T0086, T1020]
     owasp: *owasp
