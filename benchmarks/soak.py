@@ -4,12 +4,13 @@
 
 `paper` makes each session with an action, on the paper's policy over an external gate. `default`
 has the worker restore states of a typical size. Then the worker is kept busy with actions for
-sessions picked at random.
+sessions picked at random. It fails if the worker ever takes more than 1 GB.
 """
 
 import argparse
 import contextlib
 import os
+import sys
 import tempfile
 import threading
 import time
@@ -23,6 +24,7 @@ from benchmarks.recovery_seed import seed_sessions
 from tests.worker.deployment import Deployment, Worker, keyed
 
 _BURST = 10_000
+_CEILING_BYTES = 10**9
 _STRETCHES = 5
 _ACTION = {"type": "action", "tool": "read_file", "arguments": {"path": "notes.txt"}}
 
@@ -37,6 +39,8 @@ class Gauge:
     def show(self, stretch: str, actions: int) -> None:
         samples, self._samples = self._samples, self._samples[-1:]
         print(f"| {stretch} | {actions:,} | {max(samples) / 1e6:.0f} |", flush=True)
+        if max(samples) > _CEILING_BYTES:
+            sys.exit("The worker took more than 1 GB.")
 
     def _sample(self, pid: int) -> None:
         process = psutil.Process(pid)

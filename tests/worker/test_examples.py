@@ -1,4 +1,4 @@
-"""The three examples and the benchmark, run as their readers would run them."""
+"""The three examples and the benchmarks, run as their readers would run them."""
 
 import json
 
@@ -32,3 +32,8 @@ def test_the_benchmark_compares_the_stream_with_replay(deployment, tmp_path):
     assert "All 15 verdicts equal replay's" in output_of(
         deployment, "benchmarks/stream.py", tmp_path
     )
+
+
+def test_a_short_soak_stays_under_its_memory_ceiling(deployment):
+    options = ["default", "--sessions", "2000", "--minutes", "0.01"]
+    assert "| soak, part 5 of 5 |" in output_of(deployment, "-m", "benchmarks.soak", *options)
