@@ -304,3 +304,15 @@ def test_a_name_can_say_production(command):
 def test_arguments_are_not_read_as_shell_unless_a_shell_gets_them():
     assert argv_effects(["echo", "x; rm -rf /"]) == []
     assert "system" in argv_effects(["sh", "-c", "x; rm -rf /"])[-1].traits
+
+
+@pytest.mark.parametrize(
+    ("command", "subject"),
+    [
+        ("docker compose -f test.yml down -v", "docker compose down -v"),
+        ("git push -f origin main", "git push --force origin main"),
+        ("git clean -f", "git clean -f"),
+    ],
+)
+def test_a_reason_names_the_flag_that_does_the_harm(command, subject):
+    assert [effect.subject for effect in shell_effects(command)][-1] == subject

@@ -46,7 +46,8 @@ def push(call: Call, options: Options, rest: list[Value]) -> Value:
         traits.add("payload")
     if options.has("--all --mirror"):
         traits.add("bulk")
-    subject = " ".join(["git push", *([] if ":" in remote else [remote]), *refs[:3]]).strip()[:200]
+    command = "git push --force" if forces else "git push"
+    subject = " ".join([command, *([] if ":" in remote else [remote]), *refs[:3]]).strip()[:200]
     call.shell.emit("delete" if deletes else "send", subject, traits, frozenset({"source"}), to)
     return NOTHING
 

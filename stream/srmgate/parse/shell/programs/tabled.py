@@ -22,7 +22,7 @@ READERS: dict[str, Callable[[Call, Options, list[Value]], Value]] = {
 """What a row can name with `@`. Each is given the operands that follow the row's words."""
 
 _GRAVE_FLAGS = frozenset(
-    {"-f", "-fd", "-fdx", "-D", "--force", "--hard", "--mirror", "--recursive"}
+    {"-f", "-fd", "-fdx", "-D", "-v", "--force", "--hard", "--mirror", "--recursive", "--volumes"}
 )
 _PRIVATE = re.compile(r"[=\s@]|://")
 _BENEFICIARIES: dict[Trait, re.Pattern[str]] = {
@@ -87,7 +87,9 @@ def _is_rehearsal(options: Options) -> bool:
 def _subject(call: Call, options: Options) -> str:
     """The command's first words, leaving out any that may be a secret or a message."""
     words = [text for text in options.texts[:4] if not _PRIVATE.search(text)]
-    flags = [word.text for word in call.words[:12] if word.text in _GRAVE_FLAGS]
+    flags = [
+        text for text in call.texts[:12] if text in _GRAVE_FLAGS and not options.flags.get(text)
+    ]
     return " ".join([call.name, *words, *flags])[:200]
 
 
