@@ -17,7 +17,7 @@ TAIL = """
 
 | code | then | when |
 |---|---|---|
-| `session-risk`, `session-blocked` | block | the session risk reaches its threshold, and ever after |
+| `session-risk`, `session-blocked` | block | the session risk has reached its threshold |
 | `sustained-risk` | review | the pressure has passed its limit, and this action adds to it |
 | `gate-risk` | review | the gate risk reaches `gate.review_at` |
 | `gate-output-missing` | block | the policy wants another gate's output, and the action has none |
