@@ -19,7 +19,8 @@ from srmgate.policy import load_policy
 _LONGEST_CAUSE = 300
 _EXPECTED_FORMAT = (
     "no line is a valid event. Write one JSON object a line, in UTF-8 with LF or CRLF line ends."
-    " `jq -c '.[]'` converts a JSON array, and a gzipped file needs a name that ends in .gz"
+    " `jq -c '.[]'` converts a list of events, and a gzipped file needs a name that ends in .gz."
+    " OpenAI and Anthropic message lists and Claude Code transcripts are read as they are"
 )
 
 
@@ -28,10 +29,11 @@ _EXPECTED_FORMAT = (
 @policy_option
 @option("--json", "as_json", is_flag=True, help="Print one verdict a line, and nothing else.")
 def replay(path: str, policy: str | None, as_json: bool) -> None:
-    """Judge a file of recorded events, with no broker.
+    """Judge a file of recorded events, or an agent's log, with no broker.
 
-    FILE holds one JSON event a line, and may be gzipped (.gz); `-` is standard input. The exit
-    status is 0 whatever the verdicts, and 1 if any line is invalid.
+    FILE holds one JSON event a line, OpenAI or Anthropic message lists, or a Claude Code
+    transcript. It may be gzipped (.gz); `-` is standard input. The exit status is 0 whatever the
+    verdicts, and 1 if any line is invalid.
     """
     loaded = load_policy(policy)
     with LineFile(path, MAX_EVENT_BYTES) as file:

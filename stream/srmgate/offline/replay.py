@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from srmgate.engine import refuse
-from srmgate.model.codec import decode_event
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
 from srmgate.offline.lines import LineFile
+from srmgate.offline.logs import read_events
 from srmgate.policy import Policy
 from srmgate.sdk.embedded import Gate
 
@@ -22,7 +22,7 @@ class Judged(Struct, frozen=True):
 
 
 class Refused(Struct, frozen=True):
-    """An invalid line, with a `block` verdict if it is an action that shows its ids."""
+    """An invalid line or message, with a `block` verdict if it is an action that shows its ids."""
 
     line: int
     cause: str
@@ -33,12 +33,10 @@ Step = Judged | Refused
 
 
 def replay_file(policy: Policy, file: LineFile) -> Iterator[Step]:
-    """One step for each line, as soon as it is read."""
+    """One step for each event, as soon as it is read. A line of a log may hold many."""
     gate = Gate(policy)
-    for number, line in file:
-        try:
-            event = decode_event(line)
-        except InvalidEventError as error:
-            yield Refused(number, str(error), refuse(policy, error))
+    for number, reading in read_events(file):
+        if isinstance(reading, InvalidEventError):
+            yield Refused(number, str(reading), refuse(policy, reading))
         else:
-            yield Judged(event, gate.judge(event))
+            yield Judged(reading, gate.judge(reading))

@@ -1,0 +1,56 @@
+"""The text in a message: what the user wrote, and what a tool returned."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_RESULT_TAGS = r"tool_(?:response|result|output)|function_results"
+_HOST_TAGS = (
+    r"system[-_]reminder|task-notification|(?:teammate|cross-session)-message|[a-z-]{1,40}-hook"
+    r"|(?:local-command|command|bash)-[a-z]+|ide_[a-z_]+|environment_context|user_instructions"
+)
+_INSERTED = re.compile(rf"<(/?)(?:{_HOST_TAGS}|{_RESULT_TAGS})(?:\s[^<>]*)?>")
+_WRAPPED_RESULT = re.compile(rf"\s*<(?:{_RESULT_TAGS})[\s>]")
+_INTERRUPTED = "[Request interrupted by user"
+_MEDIA = ("image", "image_url", "input_image", "input_file", "computer_screenshot", "base64")
+_NOT_SHOWN = ("type", "media_type", "cache_control", "encrypted_content", "outcome")
+
+
+def is_wrapped_result(text: str) -> bool:
+    """Whether a host has put a tool's result where the user's text goes."""
+    return _WRAPPED_RESULT.match(text) is not None
+
+
+def users_own(text: str) -> str:
+    """The text without what its host inserted.
+
+    All from the first tag to the last goes, since quoted content can hold a closing tag of its own.
+    """
+    if text.startswith(_INTERRUPTED):
+        return ""
+    if not (tags := list(_INSERTED.finditer(text))):
+        return text.strip()
+    first, last = tags[0], tags[-1]
+    before = "" if first[1] else text[: first.start()]
+    after = text[last.end() :] if last[1] else ""
+    return f"{before.strip()}\n{after.strip()}".strip()
+
+
+def result_text(content: Any) -> str:
+    """All that the model could read in a result, whether it is a string, blocks or plain data."""
+    return "\n".join(_pieces(content))
+
+
+def _pieces(content: Any) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, list):
+        for each in content:
+            yield from _pieces(each)
+    elif isinstance(content, dict) and ("type" in content or "stdout" in content):
+        if content.get("type") not in _MEDIA:
+            shown = [value for key, value in content.items() if key not in _NOT_SHOWN]
+            yield from _pieces(shown)
+    elif content is not None:
+        yield json.dumps(content, ensure_ascii=False)
