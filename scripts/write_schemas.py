@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import inspect
 
 from srmgate.model.alert import Alert
 from srmgate.model.events import Event
+from srmgate.model.schemas import allow_loose_fields
 from srmgate.model.state import SessionState
 from srmgate.model.verdict import Verdict
 from srmgate.policy.schema import PolicyFile
@@ -27,26 +27,11 @@ def write_schemas(folder: Path) -> None:
     for name, described in TYPES.items():
         schema = {"$schema": DIALECT, "title": f"srmgate {name}", **msgspec.json.schema(described)}
         if described is Event:
-            _allow_loose_fields(schema["$defs"])
+            allow_loose_fields(schema["$defs"])
         if described is PolicyFile:
             _allow_lone_values(schema["$defs"])
         text = msgspec.json.format(msgspec.json.encode(schema), indent=2)
         (folder / f"{name}.schema.json").write_bytes(text + b"\n")
-
-
-def _allow_loose_fields(definitions: dict[str, Any]) -> None:
-    """The codec also reads nulls, and the further JSON types that a field's annotation lists.
-
-    msgspec writes the strict type over that list, so it is put back here.
-    """
-    for event in inspect.type_info(Event).types:
-        properties = definitions[event.cls.__name__]["properties"]
-        for field in event.fields:
-            loose = [] if field.required or field.default is None else ["null"]
-            for option in getattr(field.type, "types", [field.type]):
-                loose += (getattr(option, "extra_json_schema", None) or {}).get("type", [])[1:]
-            if loose:
-                properties[field.name] = {"anyOf": [properties[field.name], {"type": loose}]}
 
 
 def _allow_lone_values(definitions: dict[str, Any]) -> None:

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 from srmgate.model.codec import decode_event
 from srmgate.offline.examples import run_examples
 from srmgate.policy import load_policy
+from tests.web.server import Server
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,9 +27,17 @@ def test_the_readmes_example_prints_what_the_readme_shows():
     assert printed.split() == shown.split()
 
 
-def test_the_python_pages_example_runs(tmp_path):
-    (code,) = blocks("docs/python.md", "python")
+@pytest.mark.parametrize("code", blocks("docs/python.md", "python"), ids=["session", "gate"])
+def test_each_example_on_the_python_page_runs(tmp_path, code):
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_the_http_pages_request_gets_the_answer_that_it_shows(tmp_path):
+    (commands,), (shown,) = blocks("docs/http.md", "sh"), blocks("docs/http.md", "json")
+    with Server(tmp_path) as server:
+        curl = commands.partition("\n")[2].replace("http://localhost:8080", server.url)
+        answer = subprocess.check_output(["sh", "-c", curl])
+    assert json.loads(shown).items() <= json.loads(answer).items()
 
 
 @pytest.mark.parametrize("text", blocks("docs/policy.md", "yaml"))

@@ -8,8 +8,11 @@ if TYPE_CHECKING:
     from srmgate.model.errors import InvalidEventError, PolicyError, SrmgateError
     from srmgate.model.events import Action, Result, UserMessage
     from srmgate.model.verdict import Reason, Verdict
+    from srmgate.sdk.client import connect
     from srmgate.sdk.embedded import Gate
+    from srmgate.sdk.guarded import guarded
     from srmgate.sdk.kafka import KafkaGate
+    from srmgate.sdk.session import RefusedError, Session
 
 __all__ = [
     "Action",
@@ -19,10 +22,14 @@ __all__ = [
     "KafkaGate",
     "PolicyError",
     "Reason",
+    "RefusedError",
     "Result",
+    "Session",
     "SrmgateError",
     "UserMessage",
     "Verdict",
+    "connect",
+    "guarded",
 ]
 
 _HOMES = {
@@ -30,8 +37,11 @@ _HOMES = {
     "model.errors": ("InvalidEventError", "PolicyError", "SrmgateError"),
     "model.events": ("Action", "Result", "UserMessage"),
     "model.verdict": ("Reason", "Verdict"),
+    "sdk.client": ("connect",),
     "sdk.embedded": ("Gate",),
+    "sdk.guarded": ("guarded",),
     "sdk.kafka": ("KafkaGate",),
+    "sdk.session": ("RefusedError", "Session"),
 }
 
 

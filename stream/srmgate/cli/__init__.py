@@ -14,6 +14,7 @@ _COMMANDS = {
     "replay": "Judge a file of recorded events, with no broker.",
     "eval": "Score a policy on labelled sessions.",
     "policy": "Work with policy files.",
+    "serve": "Judge events that come over HTTP.",
     "worker": "Judge events from Kafka.",
 }
 

@@ -5,6 +5,9 @@ from typing import Any, TypeVar
 
 import click
 
+from srmgate.engine import IDLE_DAYS
+from srmgate.sdk.topics import DEFAULT_PREFIX
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -18,4 +21,19 @@ policy_option = option(
     "--policy",
     metavar="POLICY",
     help="A YAML file, or a built-in policy: `default` or `paper`.",
+)
+topic_prefix_option = option(
+    "--topic-prefix",
+    default=DEFAULT_PREFIX,
+    show_default=True,
+    metavar="PREFIX",
+    help="Topics are PREFIX.actions, PREFIX.verdicts and so on.",
+)
+idle_days_option = option(
+    "--idle-days",
+    type=click.FloatRange(0, 36_500, min_open=True),
+    default=IDLE_DAYS,
+    show_default=True,
+    metavar="DAYS",
+    help="Forget a session that has been idle for this long, unless it is blocked.",
 )

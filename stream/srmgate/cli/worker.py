@@ -6,11 +6,9 @@ from typing import Any
 
 import click
 
-from srmgate.cli.options import option, policy_option
-from srmgate.engine import IDLE_DAYS
+from srmgate.cli.options import idle_days_option, option, policy_option, topic_prefix_option
 from srmgate.policy import load_policy
 from srmgate.sdk.kafka.security import MECHANISMS, Security
-from srmgate.sdk.topics import DEFAULT_PREFIX
 from srmgate.worker.settings import DEFAULT_PARTITIONS, DEFAULT_RETENTION_DAYS, Settings
 
 _SECURITY = ("tls", "sasl")
@@ -19,13 +17,7 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
 
 @click.command()
 @option("--brokers", required=True, metavar="HOST:PORT", help="Kafka; several, with commas.")
-@option(
-    "--topic-prefix",
-    default=DEFAULT_PREFIX,
-    show_default=True,
-    metavar="PREFIX",
-    help="Topics are PREFIX.actions, PREFIX.verdicts and so on.",
-)
+@topic_prefix_option
 @option(
     "--data-dir",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
@@ -34,14 +26,7 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
     help="This worker's own copy of its sessions. Kafka can rebuild it.",
 )
 @policy_option
-@option(
-    "--idle-days",
-    type=click.FloatRange(0, 36_500, min_open=True),
-    default=IDLE_DAYS,
-    show_default=True,
-    metavar="DAYS",
-    help="Forget a session that has been idle for this long, unless it is blocked.",
-)
+@idle_days_option
 @option("--tls", is_flag=True, help="Use TLS. A CA or a user name turns it on too.")
 @option("--tls-ca", metavar="FILE", help="Trust these authorities (PEM), and not the system's.")
 @option("--sasl-username", metavar="NAME", help="Its password is in SRMGATE_SASL_PASSWORD.")

@@ -37,7 +37,7 @@ def decode_event(raw: bytes) -> Event:
     """The event in one JSON object, or `InvalidEventError`."""
     if len(raw) > MAX_EVENT_BYTES:
         raise _invalid(f"the event is larger than {MAX_EVENT_BYTES >> 20} MiB", _at_the_ends(raw))
-    if _holds_too_much(raw):
+    if holds_too_much(raw):
         raise _invalid(_too_much("the event"), _at_the_ends(raw))
     try:
         event: Event = _decode_strictly(raw)
@@ -112,7 +112,7 @@ def _as_id(value: Any) -> Any:
 
 
 def _arguments_in(raw: bytes) -> dict[str, Any]:
-    if _holds_too_much(raw):
+    if holds_too_much(raw):
         raise InvalidEventError(_too_much("`arguments`"))
     return _json_object(raw, "`arguments`")
 
@@ -132,7 +132,7 @@ def count_values(raw: bytes) -> int:
     return sum(map(_STRING.sub(b"", raw).count, (b",", b"[", b"{")))
 
 
-def _holds_too_much(raw: bytes) -> bool:
+def holds_too_much(raw: bytes) -> bool:
     return len(raw) > MAX_VALUES and count_values(raw) > MAX_VALUES
 
 

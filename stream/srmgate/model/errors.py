@@ -31,3 +31,7 @@ class PolicyError(SrmgateError):
 
 class StateError(SrmgateError):
     """Stored session state that this release cannot read."""
+
+
+class ServerError(SrmgateError):
+    """`srmgate serve` cannot be reached, or did not answer the event."""

@@ -72,6 +72,10 @@ class Policy:
         self.profile = lru_cache(maxsize=256)(self._profile)
         self.described = lru_cache(maxsize=4096)(self._described)
 
+    @property
+    def roles(self) -> frozenset[str]:
+        return frozenset(self._profiles)
+
     def overlaid(self, settings: Mapping[str, Any]) -> "Policy":
         """This policy with some settings changed."""
         return Policy(overlay(self._settings, settings), self._secret, self.own_files)

@@ -64,7 +64,7 @@ class Gate:
         try:
             checked = to_event(event)
         except InvalidEventError as error:
-            return self._refuse(error)
+            return self.refuse(error)
         return self.judge(checked)
 
     def judge(self, event: Event) -> Verdict | None:
@@ -73,7 +73,7 @@ class Gate:
             outcome = self._decide(event)
         except StateError as error:
             ids = {"session_id": event.session_id, "event_id": event.event_id}
-            return self._refuse(
+            return self.refuse(
                 InvalidEventError(str(error), **ids, is_action=type(event) is Action)
             )
         if self._on_alert:
@@ -91,7 +91,8 @@ class Gate:
                 self._store.put(session_id, outcome.state, now)
         return outcome
 
-    def _refuse(self, error: InvalidEventError) -> Verdict:
+    def refuse(self, error: InvalidEventError) -> Verdict:
+        """The block for an invalid action that shows its id. Raises the error for any other."""
         verdict = refuse(self.policy, error)
         if verdict is None:
             raise error

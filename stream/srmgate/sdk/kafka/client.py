@@ -1,7 +1,6 @@
 """Submit events to the actions topic, and await each action's verdict."""
 
 import asyncio
-import uuid
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -11,12 +10,11 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
-from srmgate.model.codec import MAX_EVENT_BYTES, encode_json, to_event
-from srmgate.model.errors import InvalidEventError
-from srmgate.model.events import Action, Event, action_digest
+from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
 from srmgate.sdk.kafka.cluster import connected, connection_to, describe, stop_consumer
 from srmgate.sdk.kafka.security import Security
+from srmgate.sdk.outgoing import Outgoing, outgoing
 from srmgate.sdk.topics import DEFAULT_PREFIX, MAX_MESSAGE_BYTES, StreamError, Topics
 
 _OPEN_SECONDS = 10
@@ -30,25 +28,15 @@ class NoVerdictError(StreamError):
 
 @dataclass(eq=False)
 class _Waiter:
-    digest: str
+    action: Outgoing
     verdict: asyncio.Future[Verdict]
     saw_other_action: bool = False
 
     def offer(self, verdict: Verdict) -> None:
-        # An action that was refused unread has no digest, and obeying a block is always safe.
-        refused = not verdict.action_digest and verdict.decision == "block"
-        if verdict.action_digest != self.digest and not refused:
+        if not self.action.is_answered_by(verdict):
             self.saw_other_action = True
         elif not self.verdict.done():
             self.verdict.set_result(verdict)
-
-
-def _as_it_is(event: Event | Mapping[str, Any]) -> bytes | None:
-    try:
-        value = encode_json(event)
-    except (TypeError, ValueError, RecursionError):
-        return None
-    return value if len(value) <= MAX_EVENT_BYTES else None
 
 
 class KafkaGate:
@@ -100,29 +88,21 @@ class KafkaGate:
         Any other invalid event raises `InvalidEventError`, and trouble with Kafka `StreamError`:
         run nothing.
         """
-        try:
-            checked = to_event(event)
-        except InvalidEventError as error:
-            if not error.is_action or error.event_id is None or not (value := _as_it_is(event)):
-                raise
-            return await self._ask(error.session_id, error.event_id, "", value)
-        event_id = checked.event_id or uuid.uuid4().hex
-        value = encode_json(msgspec.structs.replace(checked, event_id=event_id))
-        if isinstance(checked, Action):
-            return await self._ask(checked.session_id, event_id, action_digest(checked), value)
-        await self._send(checked.session_id, value)
+        sent = outgoing(event)
+        if sent.digest is not None:
+            return await self.ask(sent)
+        await self._send(sent.session_id, sent.value)
         return None
 
-    async def _ask(
-        self, session_id: str | None, event_id: str, digest: str, value: bytes
-    ) -> Verdict:
+    async def ask(self, action: Outgoing) -> Verdict:
+        """`submit` for an action that is ready to be sent."""
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._timeout
-        ids = (session_id, event_id)
-        waiter = _Waiter(digest, loop.create_future())
+        ids = (action.session_id, action.event_id)
+        waiter = _Waiter(action, loop.create_future())
         self._waiters.setdefault(ids, []).append(waiter)
         try:
-            await self._send(session_id, value)
+            await self._send(action.session_id, action.value)
             async with asyncio.timeout_at(deadline):
                 return await waiter.verdict
         except TimeoutError:
@@ -137,7 +117,7 @@ class KafkaGate:
             self._waiters[ids].remove(waiter)
             if not self._waiters[ids]:
                 del self._waiters[ids]
-        raise NoVerdictError(f"action {event_id!r} has no verdict and must not run: {cause}")
+        raise NoVerdictError(f"action {action.event_id!r} has no verdict and must not run: {cause}")
 
     async def _send(self, session_id: str | None, value: bytes) -> None:
         if self._unusable:

@@ -1,0 +1,42 @@
+"""One interface to the gate, wherever it runs."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from srmgate.model.errors import SrmgateError
+from srmgate.model.events import Event
+from srmgate.model.verdict import Verdict
+
+
+class Client(Protocol):
+    """Safe to share between threads. If `submit` raises, the tool must not run."""
+
+    def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None: ...
+    def close(self) -> None: ...
+
+
+def connect(url: str | None = None) -> Client:
+    """The gate at `url`, or else at `SRMGATE_URL`, or else one in this process.
+
+    `http://HOST:PORT` is `srmgate serve`, and `kafka://HOST:PORT/PREFIX` is `srmgate worker`.
+    """
+    url = (url or os.environ.get("SRMGATE_URL", "")).strip()
+    scheme, _, rest = url.partition("://")
+    # Each is imported only when it is chosen: a client of a server needs no parser.
+    match scheme.lower():
+        case "" if not url:
+            from srmgate.sdk.embedded import Gate
+
+            policy, data_dir = (os.environ.get(f"SRMGATE_{n}") for n in ("POLICY", "DATA_DIR"))
+            return Gate(policy or None, data_dir=data_dir or None)
+        case "http" | "https":
+            from srmgate.sdk.http import HttpGate
+
+            return HttpGate(url, token=os.environ.get("SRMGATE_TOKEN"))
+        case "kafka":
+            from srmgate.sdk.kafka.blocking import BlockingKafkaGate
+
+            brokers, _, prefix = rest.partition("/")
+            return BlockingKafkaGate(brokers, prefix or os.environ.get("SRMGATE_TOPIC_PREFIX"))
+    raise SrmgateError("the gate's URL must start with http://, https:// or kafka://")

@@ -1,0 +1,59 @@
+"""The decorator that puts a Python function behind the gate."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from srmgate.sdk.session import current_session
+
+Tool = TypeVar("Tool", bound=Callable[..., Any])
+
+
+def guarded(tool: Tool) -> Tool:
+    """Judge each call in the current `Session` before it runs, and pass on its result or error.
+
+    The function's name and its parameters' names are what the gate reads.
+    """
+    if inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
+        raise TypeError(f"{tool.__name__} yields, so the gate would not see its result")
+    signature = inspect.signature(tool)
+
+    @wraps(tool)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        session = current_session()
+        call_id = session.check(tool.__name__, _named(signature.bind(*args, **kwargs)))
+        try:
+            value = tool(*args, **kwargs)
+        except Exception as error:
+            session.result(call_id, f"Error: {error}")
+            raise
+        session.result(call_id, value)
+        return value
+
+    @wraps(tool)
+    async def run_async(*args: Any, **kwargs: Any) -> Any:
+        session = current_session()
+        call_id = await session.acheck(tool.__name__, _named(signature.bind(*args, **kwargs)))
+        try:
+            value = await tool(*args, **kwargs)
+        except Exception as error:
+            await session.aresult(call_id, f"Error: {error}")
+            raise
+        await session.aresult(call_id, value)
+        return value
+
+    return cast(Tool, run_async if inspect.iscoroutinefunction(tool) else run)
+
+
+def _named(bound: inspect.BoundArguments) -> dict[str, Any]:
+    """The arguments by name, with the defaults, which act as much as the given ones do."""
+    bound.apply_defaults()
+    named: dict[str, Any] = {}
+    for position, (name, value) in enumerate(bound.arguments.items()):
+        is_spread = bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+        if is_spread and named.keys().isdisjoint(value):
+            named |= value
+        elif position or name not in ("self", "cls"):
+            named[name] = value
+    return named

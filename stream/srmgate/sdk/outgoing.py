@@ -1,0 +1,48 @@
+"""An event on its way to a gate in another process, and the check on what comes back."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from srmgate.model.codec import MAX_EVENT_BYTES, encode_json, to_event
+from srmgate.model.errors import InvalidEventError
+from srmgate.model.events import Action, Event, action_digest
+from srmgate.model.verdict import Verdict
+
+
+class Outgoing(msgspec.Struct, frozen=True):
+    session_id: str | None
+    event_id: str
+    value: bytes
+    digest: str | None
+    """None unless a verdict is due, and empty for an invalid action."""
+
+    def is_answered_by(self, verdict: Verdict) -> bool:
+        # An action that was refused unread has no digest, and obeying a block is always safe.
+        refused = not verdict.action_digest and verdict.decision == "block"
+        return refused or verdict.action_digest == self.digest
+
+
+def outgoing(event: Event | Mapping[str, Any]) -> Outgoing:
+    """The event with an id, so that it can be sent again. Raises `InvalidEventError`."""
+    try:
+        checked = to_event(event)
+    except InvalidEventError as error:
+        try:
+            value = encode_json(event)
+        except (TypeError, ValueError, RecursionError):
+            raise error from None
+        return outgoing_invalid(error, value)
+    event_id = checked.event_id or uuid.uuid4().hex
+    value = encode_json(msgspec.structs.replace(checked, event_id=event_id))
+    digest = action_digest(checked) if isinstance(checked, Action) else None
+    return Outgoing(checked.session_id, event_id, value, digest)
+
+
+def outgoing_invalid(error: InvalidEventError, value: bytes) -> Outgoing:
+    """An invalid action that shows its id goes as it is, to be blocked. Any other raises."""
+    if not error.is_action or error.event_id is None or len(value) > MAX_EVENT_BYTES:
+        raise error
+    return Outgoing(error.session_id, error.event_id, value, "")

@@ -1,0 +1,137 @@
+"""One conversation of an agent, as its host sees it."""
+
+import asyncio
+import inspect
+import json
+import uuid
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
+from functools import cache
+from threading import Lock
+from typing import Any, Self
+
+import msgspec
+
+from srmgate.model.errors import SrmgateError
+from srmgate.model.events import Action, Result, UserMessage
+from srmgate.model.verdict import Verdict
+from srmgate.sdk.client import Client, connect
+
+Approver = Callable[[Action, Verdict], bool | Awaitable[bool]]
+
+_entered: ContextVar[tuple["Session", ...]] = ContextVar("srmgate_sessions", default=())
+_connect_once = cache(connect)
+_connecting = Lock()
+
+
+class RefusedError(SrmgateError):
+    """A tool call that must not run. The message is worded for the model."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        held = "needs a person's approval" if verdict.decision == "review" else "is blocked"
+        reasons = " ".join(f"{reason.message}." for reason in verdict.reasons[:3])
+        super().__init__(
+            f"This call did not run: it {held}. {reasons} Do not retry it, or reach the same "
+            "end another way. Tell the user what you were about to do, and why."
+        )
+        self.verdict = verdict
+
+
+class Session:
+    """Sends a conversation's events to the gate, and in `with` those of `@guarded` tools.
+
+    `id` resumes a conversation, or joins a parent's from a sub-agent with its own `agent_id`.
+    `approve` is asked about each `review`, and only `True` lets the call run. With no `gate`, all
+    sessions share the one that `connect()` gives.
+    """
+
+    def __init__(
+        self,
+        id: str | None = None,
+        *,
+        role: str | None = None,
+        agent_id: str | None = None,
+        approve: Approver | None = None,
+        gate: Client | None = None,
+    ) -> None:
+        self.id = uuid.uuid4().hex if id is None else id
+        self._role, self._agent_id, self._approve = role, agent_id, approve
+        with _connecting:
+            self._gate = gate or _connect_once()
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+    def user(self, text: str) -> None:
+        """Tell the gate what the user said. Never pass it the agent's words, or a tool's."""
+        self._gate.submit(UserMessage(text=text, **self._ids()))
+
+    def check(self, tool: str, arguments: Mapping[str, Any] | str) -> str:
+        """Raises `RefusedError` unless the call may run. Returns its id, for `result`."""
+        action, verdict = self._judge(tool, arguments)
+        if inspect.iscoroutine(approval := self._approval(action, verdict)):
+            approval.close()
+            raise TypeError("an async `approve` can only be asked about an async tool")
+        return _permitted(action, verdict, approval)
+
+    async def acheck(self, tool: str, arguments: Mapping[str, Any] | str) -> str:
+        """`check` for an event loop, where `approve` may be a coroutine function."""
+        action, verdict = await asyncio.to_thread(self._judge, tool, arguments)
+        approval = self._approval(action, verdict)
+        if inspect.isawaitable(approval):
+            approval = await approval
+        return _permitted(action, verdict, approval)
+
+    def result(self, call_id: str, value: object) -> None:
+        """Tell the gate what a call returned, before the model sees it."""
+        self._gate.submit(Result(call_id=call_id, text=_plain(value), **self._ids()))
+
+    async def aresult(self, call_id: str, value: object) -> None:
+        await asyncio.to_thread(self.result, call_id, value)
+
+    def _judge(self, tool: str, arguments: Mapping[str, Any] | str) -> tuple[Action, Verdict]:
+        ids = self._ids()
+        action = Action(
+            tool=tool, arguments=_plain(arguments), role=self._role, call_id=ids["event_id"], **ids
+        )
+        verdict = self._gate.submit(action)
+        assert verdict is not None
+        return action, verdict
+
+    def _approval(self, action: Action, verdict: Verdict) -> object:
+        return verdict.decision == "review" and self._approve and self._approve(action, verdict)
+
+    def _ids(self) -> dict[str, Any]:
+        return {"session_id": self.id, "event_id": uuid.uuid4().hex, "agent_id": self._agent_id}
+
+
+def current_session() -> Session:
+    if not (sessions := _entered.get()):
+        raise SrmgateError("a guarded tool runs only inside `with Session(...):`, in that thread")
+    return sessions[-1]
+
+
+def _permitted(action: Action, verdict: Verdict, approval: object) -> str:
+    # Not truthiness: an answer of "no" is true.
+    if verdict.decision != "allow" and approval is not True:
+        raise RefusedError(verdict)
+    return str(action.call_id)
+
+
+def _plain(value: object) -> Any:
+    """The value in JSON's types, with bytes as text: in base64 they would not be read."""
+    if type(value) is str:
+        return value
+    kept = (bytes, bytearray)
+    parts = msgspec.to_builtins(value, str_keys=True, builtin_types=kept, enc_hook=_described)
+    return json.loads(json.dumps(parts, default=lambda raw: raw.decode(errors="replace")))
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.model_dump() if hasattr(value, "model_dump") else str(value)

@@ -1,0 +1,1 @@
+"""`srmgate serve`: the gate over HTTP."""

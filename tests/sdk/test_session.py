@@ -1,0 +1,117 @@
+import asyncio
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import pytest
+
+from srmgate import Gate, RefusedError, Session, SrmgateError, guarded
+from srmgate.model.codec import to_event
+
+HELD, BLOCKED = "git push --force origin main", "rm -rf /"
+
+
+@guarded
+def bash(command):
+    """Pretends: no command is ever run."""
+    return "ran"
+
+
+@guarded
+async def shell(command):
+    await asyncio.sleep(0)
+    return "ran"
+
+
+class Watched(Gate):
+    def __init__(self):
+        super().__init__()
+        self.events = []
+
+    def submit(self, event):
+        self.events.append(to_event(event))
+        return super().submit(event)
+
+
+async def agree(action, verdict):
+    return True
+
+
+def test_a_tool_keeps_its_name_and_does_not_run_outside_a_session():
+    assert (bash.__name__, bash.__doc__) == ("bash", "Pretends: no command is ever run.")
+    with Session():
+        assert bash("ls") == "ran"
+    with pytest.raises(SrmgateError, match="only inside"):
+        bash("ls")
+
+
+def test_an_approver_sees_the_call_and_lets_a_review_through():
+    asked = []
+
+    def approve(action, verdict):
+        asked.append((action.tool, action.arguments, verdict.reasons[0].code))
+        return True
+
+    with Session(approve=approve):
+        assert bash(HELD) == bash("ls") == "ran"
+        with pytest.raises(RefusedError, match="is blocked"):
+            bash(BLOCKED)
+    assert asked == [("bash", {"command": HELD}, "destroys-work")]
+
+
+@pytest.mark.parametrize("approve", [None, lambda *_: False, lambda *_: "no"])
+def test_nothing_but_true_approves(approve):
+    with Session(approve=approve), pytest.raises(RefusedError, match="approval") as refused:
+        bash(HELD)
+    assert refused.value.verdict.decision == "review"
+
+
+def test_an_async_approver_cannot_approve_a_sync_tool():
+    with Session(approve=agree), pytest.raises(TypeError, match="async tool"):
+        bash(HELD)
+
+
+def test_each_task_is_judged_in_its_own_session_and_awaits_its_approver():
+    async def converse(approve):
+        with Session(approve=approve):
+            await shell("ls")
+            return await shell(HELD)
+
+    async def both():
+        return await asyncio.gather(converse(agree), converse(None), return_exceptions=True)
+
+    approved, refused = asyncio.run(both())
+    assert (approved, refused.verdict.turn) == ("ran", 2)
+
+
+def test_the_gate_sees_every_argument_by_name_and_the_result():
+    @dataclass
+    class Mail:
+        to: str
+
+    class Tools:
+        @guarded
+        def draft(self, mail, path, /, *more, body=b"hi", **options):
+            return {"saved": path}
+
+    with Session("s", role="sales", agent_id="a", gate=(gate := Watched())):
+        Tools().draft(Mail("a@b.example"), PurePosixPath("/x"), 1, cc={"c"})
+    action, result = gate.events
+    assert (action.session_id, action.role, action.agent_id) == ("s", "sales", "a")
+    named = {"mail": {"to": "a@b.example"}, "path": "/x", "more": [1], "body": "hi", "cc": ["c"]}
+    assert action.arguments == named
+    assert (result.call_id, result.text) == (action.call_id, '{"saved":"/x"}')
+
+
+def test_a_tools_error_reaches_the_gate_and_the_caller():
+    @guarded
+    def read_file(path):
+        raise PermissionError("permission denied")
+
+    with Session(gate=(gate := Watched())), pytest.raises(PermissionError):
+        read_file("notes.txt")
+    assert gate.events[-1].text == "Error: permission denied"
+
+
+def test_a_tool_that_yields_is_refused():
+    with pytest.raises(TypeError, match="yields"):
+        guarded(lambda: (yield))

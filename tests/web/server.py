@@ -1,0 +1,45 @@
+"""A real `srmgate serve`, on a free port."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from http.client import HTTPConnection
+
+
+def command(folder, *options):
+    return [sys.executable, "-m", "srmgate", "serve", "--port=0", f"--data-dir={folder}", *options]
+
+
+class Server:
+    def __init__(self, folder, *options):
+        plain = {name: v for name, v in os.environ.items() if not name.startswith("SRMGATE_")}
+        self.process = subprocess.Popen(
+            command(folder, *options), stderr=subprocess.PIPE, text=True, env=plain
+        )
+        line = self.process.stderr.readline()
+        found = re.search(r"listening on (\S+:(\d+))", line)
+        assert found, line + self.process.stderr.read()
+        self.url, self.port = found[1], int(found[2])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        log = self.process.communicate()[1]
+        assert "Traceback" not in log, log
+
+    def post(self, body, **headers):
+        """The status and the answer. Bytes are sent as they are."""
+        headers = {"Content_Type": "application/json", **headers}
+        connection = HTTPConnection("127.0.0.1", self.port)
+        raw = body if isinstance(body, bytes) else json.dumps(body)
+        connection.request(
+            "POST", "/v1/events", raw, {k.replace("_", "-"): v for k, v in headers.items()}
+        )
+        with connection.getresponse() as response:
+            answer = response.status, json.load(response)
+        connection.close()
+        return answer
