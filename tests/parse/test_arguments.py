@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from srmgate.parse.arguments import read_arguments
 from srmgate.parse.intent import name_intent
 
@@ -17,6 +19,19 @@ def test_arguments_are_sorted_by_what_they_are_for_at_any_depth():
 def test_a_command_and_its_words_are_one_command():
     assert read(command="rm", args=["-rf", "my files"]).commands == ["rm -rf 'my files'"]
     assert read(command=["rm", "a;b"]).commands == ["rm 'a;b'"]
+
+
+def test_numbers_and_nulls_do_not_break_a_command_into_its_words():
+    assert read(command=["head", "-n", 5, "x", None]).commands == ["head -n 5 x"]
+
+
+@pytest.mark.parametrize("key", ["commands", "cmds", "command_list", "commandLines", "script"])
+def test_each_of_a_list_of_commands_is_read(key):
+    assert "rm -rf /" in read(**{key: ["ls", "rm -rf /"]}).commands
+
+
+def test_a_word_of_one_command_is_no_command():
+    assert read(command=["echo", "rm -rf /"]).commands == ["echo 'rm -rf /'"]
 
 
 def test_a_tool_named_for_a_program_is_given_the_rest_of_its_command():

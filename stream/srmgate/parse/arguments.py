@@ -21,7 +21,7 @@ _OFF = word_list("off")
 _LONGEST_LABEL = 160
 _BULK_ROWS = 200
 _SETTING_KEYS = ("key", "setting", "field", "parameter", "property", "attribute", "option", "name")
-_SHELL_INPUTS = ("input", "text", "code", "line", "args", "arguments")
+_SHELL_INPUTS = ("input", "text", "code", "line", "lines", "args", "arguments")
 _ADDRESS = re.compile(
     r"(?P<url>(?:[a-z][a-z0-9+.-]{1,20}:)?//\S++|www\.\S++)|[^\s@]{1,64}+@[\w-]++\.[\w.-]++",
     re.IGNORECASE,
@@ -68,10 +68,10 @@ def read_arguments(
     reader = _Reader(tool, described)
     reader.visit_object(TOP, arguments)
     found = reader.found
-    words = arguments.get("args")
-    if "args" not in described and len(found.commands) == 1 and _is_argv(words):
+    words = _argv(arguments.get("args"))
+    if "args" not in described and len(found.commands) == 1 and words:
         # `{command: "rm", args: ["-rf", "/"]}` is one command.
-        found.commands[0] += " " + shlex.join(arguments["args"])
+        found.commands[0] += " " + shlex.join(words)
     if tool.program:
         # A tool named `kubectl` is given only what follows that word.
         found.commands = [
@@ -81,9 +81,12 @@ def read_arguments(
     return found
 
 
-def _is_argv(words: Any) -> bool:
-    is_words = type(words) is list and all(type(word) is str for word in words)
-    return is_words and bool(words) and " " not in words[0]
+def _argv(value: Any) -> list[str]:
+    """The words of one command, or none if the value cannot be that."""
+    if type(value) is not list or any(type(each) in (list, dict) for each in value):
+        return []
+    words = [str(each) for each in value if each is not None]
+    return words if words and " " not in words[0] else []
 
 
 class _Reader:
@@ -111,8 +114,8 @@ class _Reader:
                 self._visit_text(key, unveil(value))
         elif type(value) is dict and value:
             self.visit_object(key, value)
-        elif "command" in key.uses and _is_argv(value):
-            self.found.commands.append(shlex.join(value))
+        elif "command" in key.uses and (argv := _argv(value)):
+            self.found.commands += [shlex.join(argv), *(argv if "several" in key.uses else ())]
         elif type(value) is list and value:
             for child in value:
                 self._visit(key, child)

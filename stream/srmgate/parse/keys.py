@@ -20,12 +20,17 @@ _TELLS = word_list("tells")
 _SWITCHES = word_list("switches")
 _SELECTS = word_list("selects")
 _ONLY_AS_HEAD = frozenset({"command", "code", "query", "operation", "prose"})
+_LISTS = frozenset({"list", "lines", "array", "batch"})
+_ARGV = frozenset({"command", "cmd", "cmdline", "line", "argv", "args", "arguments"})
 _LONGEST_KEY = 100
 
 
 class Key(Struct, frozen=True, cache_hash=True):
     uses: frozenset[str] = frozenset()
-    """What the value may hold, as the lexicon's `arguments` name it. With `certain`, it does."""
+    """What the value may hold, as the lexicon's `arguments` name it. With `certain`, it does.
+
+    With `several`, a list may hold whole commands, and not the words of one.
+    """
     concepts: frozenset[str] = frozenset()
     when_off: Trait | None = None
     """What it means when the value switches this off."""
@@ -52,6 +57,8 @@ def _read_key(name: str, parent: Key, described: str | None) -> Key:
     concepts = concepts_of(words)
     selects = parent.selects or not _SELECTS.isdisjoint(words)
     uses = frozenset({described, "certain"}) if described else _uses(words, parent, selects)
+    if "command" in uses and _ARGV.isdisjoint(words[-1:]):
+        uses |= {"several"}
     takes_away = words[:1] in (("remove",), ("ignore",), ("force",)) or any(
         VERBS.get(BASE_FORMS.get(word, "")) in ("bypass", "disable") for word in words
     )
@@ -72,6 +79,8 @@ def _uses(words: tuple[str, ...], parent: Key, selects: bool) -> frozenset[str]:
         uses |= {"payload"}
     if words[-1:] == ("sql",):
         uses |= {"certain"}
+    if words and words[-1] in _LISTS:
+        uses |= argument_uses(words[-2:-1]) & {"command"}
     inherited = {"payload"} if "prose" in uses else {"payload", "destination"}
     uses |= parent.uses & inherited
     return uses - {"destination", "principal"} if selects else uses

@@ -171,7 +171,7 @@ nouns:
 
 # What an argument holds, by the words of its name.
 arguments:
-  command: command cmd commandline command_line shell bash script argv cmdline
+  command: command cmd cmds commandline command_line shell bash script argv cmdline
   code: code source python snippet
   query: sql q query statement soql stmt
   operation: action operation method op verb
