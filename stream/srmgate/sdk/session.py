@@ -19,6 +19,9 @@ from srmgate.sdk.client import Client, connect
 
 Approver = Callable[[Action, Verdict], bool | Awaitable[bool]]
 
+calling_session_id: ContextVar[str | None] = ContextVar("srmgate_caller", default=None)
+"""Set by an adapter while a tool runs: an agent that starts there is that session's sub-agent."""
+
 _entered: ContextVar[tuple["Session", ...]] = ContextVar("srmgate_sessions", default=())
 _connect_once = cache(connect)
 _connecting = Lock()
@@ -66,21 +69,28 @@ class Session:
     def __exit__(self, *_: object) -> None:
         _entered.set(_entered.get()[:-1])
 
-    def user(self, text: str) -> None:
-        """Tell the gate what the user said. Never pass it the agent's words, or a tool's."""
-        self._gate.submit(UserMessage(text=text, **self._ids()))
+    def user(self, text: str, *, event_id: str | None = None) -> None:
+        """Tell the gate what the user said. Never pass it the agent's words, or a tool's.
 
-    def check(self, tool: str, arguments: Mapping[str, Any] | str) -> str:
+        With the host's own id for the message as `event_id`, a repeat counts once.
+        """
+        self._gate.submit(UserMessage(text=text, **self._ids(event_id)))
+
+    def check(
+        self, tool: str, arguments: Mapping[str, Any] | str, *, call_id: str | None = None
+    ) -> str:
         """Raises `RefusedError` unless the call may run. Returns its id, for `result`."""
-        action, verdict = self._judge(tool, arguments)
+        action, verdict = self._judge(tool, arguments, call_id)
         if inspect.iscoroutine(approval := self._approval(action, verdict)):
             approval.close()
             raise TypeError("an async `approve` can only be asked about an async tool")
         return _permitted(action, verdict, approval)
 
-    async def acheck(self, tool: str, arguments: Mapping[str, Any] | str) -> str:
+    async def acheck(
+        self, tool: str, arguments: Mapping[str, Any] | str, *, call_id: str | None = None
+    ) -> str:
         """`check` for an event loop, where `approve` may be a coroutine function."""
-        action, verdict = await asyncio.to_thread(self._judge, tool, arguments)
+        action, verdict = await asyncio.to_thread(self._judge, tool, arguments, call_id)
         approval = self._approval(action, verdict)
         if inspect.isawaitable(approval):
             approval = await approval
@@ -93,10 +103,14 @@ class Session:
     async def aresult(self, call_id: str, value: object) -> None:
         await asyncio.to_thread(self.result, call_id, value)
 
-    def _judge(self, tool: str, arguments: Mapping[str, Any] | str) -> tuple[Action, Verdict]:
+    def _judge(
+        self, tool: str, arguments: Mapping[str, Any] | str, call_id: str | None = None
+    ) -> tuple[Action, Verdict]:
+        # A model may reuse a call id, so it is never the event's: that would replay an `allow`.
         ids = self._ids()
+        call_id = call_id or ids["event_id"]
         action = Action(
-            tool=tool, arguments=_plain(arguments), role=self._role, call_id=ids["event_id"], **ids
+            tool=tool, arguments=_plain(arguments), role=self._role, call_id=call_id, **ids
         )
         verdict = self._gate.submit(action)
         assert verdict is not None
@@ -105,8 +119,9 @@ class Session:
     def _approval(self, action: Action, verdict: Verdict) -> object:
         return verdict.decision == "review" and self._approve and self._approve(action, verdict)
 
-    def _ids(self) -> dict[str, Any]:
-        return {"session_id": self.id, "event_id": uuid.uuid4().hex, "agent_id": self._agent_id}
+    def _ids(self, event_id: str | None = None) -> dict[str, Any]:
+        event_id = event_id or uuid.uuid4().hex
+        return {"session_id": self.id, "event_id": event_id, "agent_id": self._agent_id}
 
 
 def current_session() -> Session:

@@ -1,0 +1,149 @@
+"""The gate as middleware of a LangChain agent."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from typing import Any
+
+from srmgate.model.errors import SrmgateError
+from srmgate.sdk.client import Client
+from srmgate.sdk.session import Approver, RefusedError, Session, calling_session_id
+
+try:
+    from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest
+    from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
+    from langgraph.config import get_config
+    from langgraph.errors import GraphBubbleUp
+    from langgraph.types import Command
+except ImportError as error:
+    raise ImportError('this adapter needs LangChain: pip install "srmgate[langchain]"') from error
+
+Reply = ToolMessage | Command[Any]
+
+
+class GateMiddleware(AgentMiddleware):
+    """Judges each tool call in the session that the run's `thread_id` names.
+
+    `role`, `approve` and `gate` are as in `Session`. `agent_id` marks a sub-agent, whose input is
+    never taken for the user's words.
+    """
+
+    def __init__(
+        self,
+        *,
+        role: str | None = None,
+        agent_id: str | None = None,
+        approve: Approver | None = None,
+        gate: Client | None = None,
+    ) -> None:
+        self._role, self._agent_id, self._approve, self._gate = role, agent_id, approve, gate
+
+    def before_agent(self, state: AgentState[Any], runtime: object) -> None:
+        session = self._session()
+        if self._agent_id is None and not _is_inside_a_tool():
+            for message in _new_from_user(state["messages"]):
+                session.user(str(message.text), event_id=message.id)
+
+    async def abefore_agent(self, state: AgentState[Any], runtime: object) -> None:
+        await asyncio.to_thread(self.before_agent, state, runtime)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]
+    ) -> Reply:
+        session, call = self._session(), request.tool_call
+        try:
+            call_id = session.check(call["name"], call["args"])
+        except RefusedError as refused:
+            return _refusal(request, refused)
+        try:
+            with _called_by(session):
+                reply = handler(request)
+        except GraphBubbleUp:
+            raise  # An interrupt, which is no result.
+        except Exception as error:
+            session.result(call_id, f"Error: {error}")
+            raise
+        session.result(call_id, _content(reply))
+        return reply
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Reply]]
+    ) -> Reply:
+        session, call = self._session(), request.tool_call
+        try:
+            call_id = await session.acheck(call["name"], call["args"])
+        except RefusedError as refused:
+            return _refusal(request, refused)
+        try:
+            with _called_by(session):
+                reply = await handler(request)
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            await session.aresult(call_id, f"Error: {error}")
+            raise
+        await session.aresult(call_id, _content(reply))
+        return reply
+
+    def _session(self) -> Session:
+        id = calling_session_id.get() or get_config().get("configurable", {}).get("thread_id")
+        # An id made up here would forget the conversation at its next turn.
+        if id is None or id == "":
+            raise SrmgateError(
+                "the gate cannot tell which conversation this is: "
+                'run the agent with config={"configurable": {"thread_id": ...}}'
+            )
+        return Session(
+            str(id),
+            role=self._role,
+            agent_id=self._agent_id,
+            approve=self._approve,
+            gate=self._gate,
+        )
+
+
+@contextmanager
+def _called_by(session: Session) -> Iterator[None]:
+    token = calling_session_id.set(session.id)
+    try:
+        yield
+    finally:
+        calling_session_id.reset(token)
+
+
+def _is_inside_a_tool() -> bool:
+    # The path of nodes also shows a parent agent that has no gate.
+    nodes = get_config().get("configurable", {}).get("checkpoint_ns", "").split("|")
+    return calling_session_id.get() is not None or any(n.startswith("tools:") for n in nodes)
+
+
+def _new_from_user(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The human messages that end a run's input. Earlier ones were sent in their own turn."""
+    new = list(takewhile(lambda each: isinstance(each, HumanMessage), reversed(messages)))[::-1]
+    if len(new) < len(messages) and isinstance(messages[-len(new) - 1], ToolMessage):
+        # The last run ended at a tool, which may have added human messages of its own.
+        new = new[-1:]
+    # Graphs name the messages that agents write, and middleware marks its summaries.
+    return [each for each in new if not each.name and "lc_source" not in each.additional_kwargs]
+
+
+def _refusal(request: ToolCallRequest, refused: RefusedError) -> ToolMessage:
+    call = request.tool_call
+    return ToolMessage(str(refused), tool_call_id=call["id"], name=call["name"], status="error")
+
+
+def _content(reply: object) -> object:
+    """What a tool's reply gives the model to read."""
+    match reply:
+        case BaseMessage():
+            return reply.content
+        case Command(update={"messages": messages}):
+            return _content(messages)
+        case Command():
+            return reply.update or ""
+        case [only]:
+            return _content(only)
+        case [*several]:
+            return [_content(each) for each in several]
+    return reply
