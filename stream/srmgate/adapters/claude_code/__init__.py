@@ -1,0 +1,1 @@
+"""Claude Code's hooks: a light script for each event, and the gate process that it starts."""

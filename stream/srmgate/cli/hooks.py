@@ -1,0 +1,58 @@
+"""`srmgate hooks`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from srmgate.adapters.claude_code.installation import gate_folder, install_hooks, remove_hooks
+from srmgate.adapters.claude_code.settings import read_settings, settings_path
+from srmgate.cli.options import policy_option
+from srmgate.policy import load_policy
+from srmgate.policy.compiled import role_name
+from srmgate.policy.load import BUILT_IN
+from srmgate.policy.scalars import unknown
+
+_project_option = click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Use this project's .claude/settings.local.json, and not your user settings.",
+)
+
+
+@click.group()
+def hooks() -> None:
+    """Guard Claude Code."""
+
+
+@hooks.command()
+@_project_option
+@policy_option
+@click.option(
+    "--role", default="coding", show_default=True, metavar="ROLE", help="The agent's role."
+)
+def install(project: Path | None, policy: str | None, role: str) -> None:
+    """Add the hooks to Claude Code's settings, or bring them up to date."""
+    if os.name != "posix":
+        raise click.ClickException("the hooks need Linux, macOS or WSL")
+    # A mistake found later would stop every prompt. A server's policy may have other roles.
+    roles = load_policy(policy).roles
+    if role_name(role) not in roles and not os.environ.get("SRMGATE_URL"):
+        raise click.BadParameter(unknown("role", role, roles), param_hint="--role")
+    policy = policy or "default"
+    path = settings_path(project)
+    install_hooks(path, role, policy if policy in BUILT_IN else str(Path(policy).absolute()))
+    click.echo(f"The hooks are in {path}. Restart Claude Code to be sure that it has them.")
+    click.echo(f"Sessions are kept in {gate_folder(path)}.")
+    if read_settings(path).get("disableAllHooks"):
+        click.echo(f"{path}: no hook runs until you take out `disableAllHooks`", err=True)
+
+
+@hooks.command()
+@_project_option
+def remove(project: Path | None) -> None:
+    """Take srmgate's hooks out of Claude Code's settings, and leave all others."""
+    path = settings_path(project)
+    removed = remove_hooks(path)
+    click.echo(f"Removed the hooks from {path}." if removed else f"{path} has no srmgate hooks.")
