@@ -1,0 +1,1 @@
+"""A relay between an MCP client and its server that puts each tool call before the gate."""

@@ -1,0 +1,95 @@
+"""`srmgate mcp`."""
+
+import asyncio
+import logging
+import os
+from contextlib import closing
+
+import click
+from click.core import ParameterSource
+
+from srmgate.adapters.mcp.child import ChildServer
+from srmgate.adapters.mcp.run import run
+from srmgate.adapters.mcp.server import Server
+from srmgate.cli.options import option, policy_option
+from srmgate.policy.compiled import role_name
+from srmgate.sdk.client import Client, connect
+from srmgate.sdk.embedded import Gate
+from srmgate.sdk.session import Session
+
+_log = logging.getLogger(__name__)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@option(
+    "--server",
+    metavar="URL",
+    help="A streamable HTTP server, in place of COMMAND. "
+    "Its Authorization header is in SRMGATE_SERVER_AUTHORIZATION.",
+)
+@option("--url", metavar="URL", help="A shared gate: `srmgate serve`, or kafka://HOST:PORT.")
+@option("--session", metavar="ID", help="Share this session with other servers. Needs --url.")
+@option("--role", metavar="ROLE", help="The agent's role in the policy.")
+@policy_option
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+def mcp(
+    server: str | None,
+    url: str | None,
+    session: str | None,
+    role: str | None,
+    policy: str | None,
+    command: tuple[str, ...],
+) -> None:
+    """Speak MCP on standard input and output, and judge each tool call before the server gets it.
+
+    COMMAND starts the server.
+    """
+    logging.basicConfig(format="srmgate: %(message)s")
+    upstream = _server(server, command)
+    if session is not None and not session.strip():
+        raise click.UsageError("--session is empty, so it would share nothing.")
+    url = (url or "").strip()
+    gate = _shared_gate(url, session, policy) if url else _own_gate(session, role, policy)
+    with closing(gate):
+        status = asyncio.run(run(Session(session, role=role, gate=gate), upstream))
+    click.get_current_context().exit(status)
+
+
+def _server(url: str | None, command: tuple[str, ...]) -> Server:
+    if bool(url) == bool(command):
+        raise click.UsageError("Name one server: either `-- COMMAND...` or --server URL.")
+    if not url:
+        return ChildServer(command)
+    if not url.lower().startswith(("http://", "https://")):
+        raise click.UsageError("--server must start with http:// or https://.")
+    from srmgate.adapters.mcp.remote import RemoteServer  # Only HTTP pays for the import.
+
+    return RemoteServer(url, os.environ.get("SRMGATE_SERVER_AUTHORIZATION", "").strip())
+
+
+def _shared_gate(url: str, session: str | None, policy: str | None) -> Client:
+    if policy:
+        cause = "The gate at --url judges by its own policy"
+        # A shell may export the variable for `srmgate serve`.
+        if (
+            click.get_current_context().get_parameter_source("policy")
+            is ParameterSource.COMMANDLINE
+        ):
+            raise click.UsageError(f"{cause}: give --policy to that gate.")
+        _log.warning("%s, so SRMGATE_POLICY is not read here.", cause)
+    if not session:
+        _log.warning("With no --session, this server shares its session with no other.")
+    return connect(url)
+
+
+def _own_gate(session: str | None, role: str | None, policy: str | None) -> Client:
+    if session:
+        raise click.UsageError(
+            "--session needs --url: a gate in this process shares nothing with other servers. "
+            "Start `srmgate serve`, and give each of them its URL."
+        )
+    gate = Gate(policy)
+    if role and role_name(role) not in gate.policy.roles:
+        roles = ", ".join(sorted(gate.policy.roles))
+        raise click.UsageError(f"The policy has no role {role!r}. It has: {roles}.")
+    return gate
