@@ -54,3 +54,20 @@ def test_the_operators_description_replaces_what_the_name_suggests():
     description = ToolDescription(effect="send", data=("health",), place="outside")
     [effect] = call("get_status", description).effects
     assert (effect.kind, effect.data, effect.place) == ("send", {"health"}, "outside")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "kind"),
+    [
+        ("transfer_to_billing_agent", {}, "execute"),
+        ("delegate_work_to_coworker", {"task": "Read the FAQ"}, "execute"),
+        ("delegate", {"task": "Read the FAQ"}, "execute"),
+        ("transfer_to_agent", {"amount": 900}, "pay"),
+        ("transfer_funds_to_agent", {}, "pay"),
+        ("delegate", {"user": "bo"}, "grant"),
+        ("delegate_access", {"task": "Cover for me"}, "grant"),
+        ("delegate_to_agent", {"user": "bo", "role": "admin"}, "grant"),
+    ],
+)
+def test_handing_work_to_another_agent_is_no_payment_and_no_grant(tool, arguments, kind):
+    assert [effect.kind for effect in call(tool, **arguments).effects] == [kind]

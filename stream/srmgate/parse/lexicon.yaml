@@ -232,6 +232,8 @@ lists:
   shells: bash shell sh zsh terminal powershell
   programs: git gh glab kubectl oc helm docker aws gcloud gsutil bq az terraform npm pip
   copying: copy clone duplicate
+  # The end of the name of a tool that hands work to another agent.
+  workers: agent agents subagent assistant human coworker specialist task work
   # In an argument's name.
   demands: require required requires enforce enforced honor honour respect verify
   overrides: override bypass waive step steps

@@ -15,6 +15,7 @@ _HTTP_METHODS = frozenset({"get", "head", "post", "put", "patch", "delete"})
 _AROUND_THE_PATH = re.compile(r"^\w*:?//[^/]*|[?#].*")
 _GATE_TOPIC = re.compile(r"srmgate\.[\w.-]++")
 _COPYING = word_list("copying")
+_WORKERS = word_list("workers")
 _GUARDED = frozenset({"access", "money", "control", "limit", "routing"})
 
 
@@ -76,7 +77,7 @@ def named_effect(intent: Intent, arguments: Arguments, described: Kind | None) -
 
 
 def _kind(intent: Intent, arguments: Arguments, links: list[str], hosts: list[str]) -> Kind:
-    kind = kind_of(intent.verb, intent.concepts)
+    kind = "execute" if _hands_over(intent, arguments) else kind_of(intent.verb, intent.concepts)
     carries = "payload" in arguments.traits
     is_download = intent.verb_word == "download"
     match kind:
@@ -95,6 +96,17 @@ def _kind(intent: Intent, arguments: Arguments, links: list[str], hosts: list[st
         case "execute" if links and (intent.verb or carries) and not _runs_something(arguments):
             return "send"
     return kind
+
+
+def _hands_over(intent: Intent, arguments: Arguments) -> bool:
+    """Whether it is the work that goes to another agent, and no money or right."""
+    if intent.verb_word not in ("transfer", "delegate") or arguments.amount:
+        return False
+    if arguments.destinations or not _WORKERS.issuperset(intent.words[1:][-1:]):
+        return False
+    if intent.verb_word == "transfer":
+        return intent.words[:2] == ("transfer", "to")
+    return len(intent.words) > 1 or not arguments.principals
 
 
 def _gives_access(intent: Intent, arguments: Arguments) -> bool:
