@@ -15,6 +15,8 @@ _COMMANDS = {
     "eval": "Score a policy on labelled sessions.",
     "policy": "Work with policy files.",
     "serve": "Judge events that come over HTTP.",
+    "mcp": "Stand in front of an MCP server.",
+    "hooks": "Guard Claude Code.",
     "worker": "Judge events from Kafka.",
 }
 
