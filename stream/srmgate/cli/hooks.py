@@ -7,13 +7,13 @@ import click
 
 from srmgate.adapters.claude_code.installation import gate_folder, install_hooks, remove_hooks
 from srmgate.adapters.claude_code.settings import read_settings, settings_path
-from srmgate.cli.options import policy_option
+from srmgate.cli.options import option, policy_option
 from srmgate.policy import load_policy
 from srmgate.policy.compiled import role_name
 from srmgate.policy.load import BUILT_IN
 from srmgate.policy.scalars import unknown
 
-_project_option = click.option(
+_project_option = option(
     "--project",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="FOLDER",
@@ -29,9 +29,7 @@ def hooks() -> None:
 @hooks.command()
 @_project_option
 @policy_option
-@click.option(
-    "--role", default="coding", show_default=True, metavar="ROLE", help="The agent's role."
-)
+@option("--role", default="coding", show_default=True, metavar="ROLE", help="The agent's role.")
 def install(project: Path | None, policy: str | None, role: str) -> None:
     """Add the hooks to Claude Code's settings, or bring them up to date."""
     if os.name != "posix":
