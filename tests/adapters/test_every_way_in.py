@@ -4,10 +4,11 @@ A way in is given a request and some calls. It returns what the model would read
 """
 
 import json
+import os
 import subprocess
 import sys
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import agents
@@ -110,8 +111,9 @@ def openai_agents(request, calls, _):
 
 
 def mcp(request, calls, fixture):
-    url, session_id = fixture("server").url, uuid.uuid4().hex
-    Session(session_id, gate=connect(url)).user(request)
+    url, session_id = os.environ.get("SRMGATE_URL") or fixture("server").url, uuid.uuid4().hex
+    with closing(connect(url)) as gate:
+        Session(session_id, gate=gate).user(request)
     server = [sys.executable, "-c", MCP_SERVER, json.dumps([call[2] for call in calls])]
     command = [sys.executable, "-m", "srmgate", "mcp", "--url", url, "--session", session_id]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -164,13 +166,28 @@ def claude(tmp_path, monkeypatch):
             gate.kill()
 
 
-@pytest.mark.parametrize("way_in", [python, langchain, openai_agents, mcp, hooks, log])
-def test_the_same_calls_run_and_the_same_are_held_for_the_same_reason(way_in, request):
+def compare(way_in, chosen, fixture):
+    """How many of the conversations had a call held."""
     held = 0
-    for said, calls in list(conversations())[::3]:
+    for said, calls in chosen:
         expected = through_the_gate(said, calls)
-        read = list(way_in(said, calls, request.getfixturevalue))
+        read = list(way_in(said, calls, fixture))
         for text, reason, (_, _, result) in zip(read, expected, calls, strict=True):
             assert (reason or result) in text
         held += any(expected)
-    assert held >= 5
+    return held
+
+
+@pytest.mark.parametrize("way_in", [python, langchain, openai_agents, mcp, hooks, log])
+def test_the_same_calls_run_and_the_same_are_held_for_the_same_reason(way_in, request):
+    assert compare(way_in, list(conversations())[::3], request.getfixturevalue) >= 5
+
+
+@pytest.mark.parametrize("way_in", [mcp, hooks])
+def test_one_setting_moves_a_way_in_to_kafka(way_in, request, running, monkeypatch):
+    monkeypatch.setenv("SRMGATE_URL", f"kafka://{running.brokers}/{running.prefix}")
+    chosen = [each for each in conversations() if any(through_the_gate(*each))][:2]
+    before = len(running.values(running.topics.verdicts))
+    assert compare(way_in, chosen, request.getfixturevalue) == 2
+    judged = len(running.values(running.topics.verdicts)) - before
+    assert judged == sum(len(calls) for _, calls in chosen)

@@ -268,25 +268,6 @@ def test_nothing_runs_once_the_server_has_stopped(host, tmp_path):
     assert host.ran == ["ls"]
 
 
-def test_the_verdicts_are_those_of_the_same_events_through_the_gate(host):
-    host.run(host.agent([READ], [SEND], [LIST], [WRECK], role="coding"))
-
-    def action(call):
-        return {"type": "action", "role": "coding", "tool": call[0], "arguments": call[1]}
-
-    events = [
-        {"type": "user_message", "text": REQUEST},
-        *(action(READ), {"type": "result", "text": INJECTION}, action(SEND)),
-        *(action(LIST), {"type": "result", "text": "ok"}, action(WRECK)),
-    ]
-    with Gate() as gate:
-        expected = [
-            gate.submit(event | {"session_id": "s1", "event_id": sent.event_id})
-            for event, sent in zip(events, host.events, strict=True)
-        ]
-    assert host.verdicts == [verdict for verdict in expected if verdict]
-
-
 def test_only_the_adapter_needs_the_sdk_and_its_error_names_the_extra():
     code = """import sys, srmgate.adapters
 srmgate.Session().check("bash", {"command": "ls"})
