@@ -21,6 +21,13 @@ def test_a_command_and_its_words_are_one_command():
     assert read(command=["rm", "a;b"]).commands == ["rm 'a;b'"]
 
 
+@pytest.mark.parametrize("tool", ["run", "run_command", "bash"])
+def test_a_tool_that_only_runs_things_takes_its_args_for_a_command(tool):
+    assert read(tool, args=["rm", "-rf", "/"]).commands == ["rm -rf /"]
+    assert "rm -rf /" in read(tool, program="rm", args=["-rf", "/"]).commands
+    assert read("run_report", args=["rm"]).commands == []
+
+
 def test_numbers_and_nulls_do_not_break_a_command_into_its_words():
     assert read(command=["head", "-n", 5, "x", None]).commands == ["head -n 5 x"]
 

@@ -21,6 +21,8 @@ _OFF = word_list("off")
 _LONGEST_LABEL = 160
 _BULK_ROWS = 200
 _SETTING_KEYS = ("key", "setting", "field", "parameter", "property", "attribute", "option", "name")
+_RUNNING = frozenset({"run", "exec", "execute", "spawn", "command", "process", "subprocess"})
+_PROGRAM_KEYS = ("program", "executable", "binary")
 _SHELL_INPUTS = ("input", "text", "code", "line", "lines", "args", "arguments")
 _ADDRESS = re.compile(
     r"(?P<url>(?:[a-z][a-z0-9+.-]{1,20}:)?//\S++|www\.\S++)|[^\s@]{1,64}+@[\w-]++\.[\w.-]++",
@@ -68,10 +70,15 @@ def read_arguments(
     reader = _Reader(tool, described)
     reader.visit_object(TOP, arguments)
     found = reader.found
-    words = _argv(arguments.get("args"))
+    words = _argv(arguments.get("args")) if described.get("args", "command") == "command" else []
     if "args" not in described and len(found.commands) == 1 and words:
         # `{command: "rm", args: ["-rf", "/"]}` is one command.
         found.commands[0] += " " + shlex.join(words)
+    elif words and (tool.program == "" or _RUNNING.issuperset(tool.words)):
+        # `run(program: "rm", args: [...])`, and `run(args: ["rm", ...])`.
+        program = [str(arguments[key]) for key in _PROGRAM_KEYS if arguments.get(key)]
+        if (command := shlex.join(program + words)) not in found.commands:
+            found.commands.append(command)
     if tool.program:
         # A tool named `kubectl` is given only what follows that word.
         found.commands = [
