@@ -6,6 +6,7 @@ import pytest
 
 from srmgate import Gate, RefusedError, Session, SrmgateError, guarded
 from srmgate.model.codec import to_event
+from srmgate.sdk.session import calling_session_id
 
 HELD, BLOCKED = "git push --force origin main", "rm -rf /"
 
@@ -115,3 +116,44 @@ def test_a_tools_error_reaches_the_gate_and_the_caller():
 def test_a_tool_that_yields_is_refused():
     with pytest.raises(TypeError, match="yields"):
         guarded(lambda: (yield))
+
+
+class Page:
+    def __init__(self):
+        self.parent, self.body = self, b"the words"
+
+
+async def fetched():
+    return "the words"
+
+
+@pytest.mark.parametrize("make", [Page, fetched, lambda: {None: 1, (1, 2): "the words"}])
+def test_the_gate_reads_a_result_of_any_shape(make):
+    with Session(gate=(gate := Watched())):
+        if asyncio.iscoroutine(value := guarded(lambda: make())()):
+            assert asyncio.run(value) == "the words"
+    assert "the words" in gate.events[-1].text
+
+
+@pytest.mark.parametrize("make", [lambda: map(str, [1]), lambda: "x" * (17 << 20)])
+def test_a_result_that_cannot_be_read_is_withheld(make):
+    with Session(), pytest.raises(SrmgateError, match="ran, but its result is withheld"):
+        guarded(make)()
+
+
+def test_generators_cannot_mix_up_their_sessions():
+    def chat(name):
+        with Session(name):
+            yield
+
+    first = chat("ann")
+    next(first)
+    with Session("ann", agent_id="sub-agent"), pytest.raises(SrmgateError, match="still open"):
+        next(chat("bo"))
+    first.close()
+
+
+def test_an_agent_that_a_tool_starts_is_known_for_a_sub_agent():
+    with Session("parent"):
+        assert guarded(lambda: calling_session_id.get())() == "parent"
+    assert calling_session_id.get() is None

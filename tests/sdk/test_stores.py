@@ -1,5 +1,8 @@
+import multiprocessing
+
 import pytest
 
+from srmgate.model.errors import SrmgateError
 from srmgate.model.state import RiskMemory, SessionState
 from srmgate.sdk.stores import DiskStore, MemoryStore
 
@@ -30,3 +33,17 @@ def test_idle_sessions_leave_the_store_and_a_blocked_one_never_does(store):
     assert [store.get(f"idle {n}", now=0) for n in range(1000)] == [None] * 1000
     assert store.get("busy", now=10**9) == ACTIVE
     assert store.get("blocked", now=10**9) == BLOCKED
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_cannot_use_its_parents_folder(tmp_path):
+    def use():
+        with pytest.raises(SrmgateError, match="only one process"):
+            store.get("s", 0)
+
+    store = DiskStore(tmp_path, 60)
+    child = multiprocessing.get_context("fork").Process(target=use)
+    child.start()
+    child.join(30)
+    store.close()
+    assert child.exitcode == 0

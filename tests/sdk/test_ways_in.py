@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import multiprocessing
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -85,3 +86,20 @@ def test_a_mistyped_url_never_falls_back_to_a_gate_of_its_own(monkeypatch, url):
     monkeypatch.setenv("SRMGATE_URL", url)
     with pytest.raises(SrmgateError, match="must start with"):
         connect()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_processes_get_their_own_verdicts_or_a_clear_error(gate):
+    def converse():
+        events = session(40)
+        try:
+            found.put(verdicts(gate, events) == embedded(events))
+        except SrmgateError as error:
+            found.put("connect after it" in str(error))
+
+    verdicts(gate, session(1))
+    fork = multiprocessing.get_context("fork")
+    found = fork.Queue()
+    for _ in range(2):
+        fork.Process(target=converse, daemon=True).start()
+    assert [found.get(timeout=30), found.get(timeout=30)] == [True, True]

@@ -1,6 +1,7 @@
 """`srmgate serve`, as a process of its own."""
 
 import json
+import socket
 import subprocess
 import sys
 import uuid
@@ -139,6 +140,19 @@ def test_a_session_outlives_a_kill_and_a_client_fails_closed_meanwhile(tmp_path)
         client.submit(event | {"event_id": "e3"})
 
 
+def test_a_stalled_client_does_not_keep_the_server_from_stopping(tmp_path):
+    with (
+        Server(tmp_path) as server,
+        socket.create_connection(("127.0.0.1", server.port)) as stalled,
+    ):
+        head = "Host: localhost\r\nContent-Type: application/json\r\nContent-Length: 99"
+        stalled.sendall(f"POST /v1/events HTTP/1.1\r\n{head}\r\n\r\n{{".encode())
+        server.post(action())
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+        server.process.stderr.read()  # uvicorn logs the request that it cut off.
+
+
 def test_a_client_that_is_turned_away_fails_closed(locked):
     with pytest.raises(ServerError, match="401"):
         HttpGate(locked.url).submit(action())
@@ -148,11 +162,17 @@ def test_https_is_served_and_its_certificate_is_checked(tmp_path, monkeypatch):
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=gate -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *request.split(), "-out", cert, "-keyout", key], check=True)
-    with Server(tmp_path, f"--https-cert={cert}", f"--https-key={key}") as secure:
+    options = f"--https-cert={cert}", f"--https-key={key}"
+    with Server(tmp_path, *options) as secure:
         with pytest.raises(ServerError, match="certificate"):
             connect(secure.url).submit(action())
         monkeypatch.setenv("SSL_CERT_FILE", str(cert))
-        assert connect(secure.url).submit(action()).decision == "allow"
+        client = connect(secure.url)
+        assert client.submit(action()).decision == "allow"
+        secure.process.kill()
+    # The client's connection is now cut with no TLS goodbye, as an idle one is in the end.
+    with Server(tmp_path, *options, f"--port={secure.port}"):
+        assert client.submit(action()).decision == "allow"
 
 
 def test_the_server_answers_as_its_openapi_document_says(server, tmp_path):

@@ -19,6 +19,8 @@ from srmgate.web.access import Access, is_loopback, read_tokens
 from srmgate.web.app import create_app
 from srmgate.web.backends import Backend, OwnGate
 
+# A stalled client must not keep the server from stopping. One that is cut off runs nothing.
+_DRAIN_SECONDS = 5
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -79,6 +81,7 @@ def serve(
                 access_log=False,
                 proxy_headers=False,
                 server_header=False,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
                 lifespan="off",
                 ws="none",
             )

@@ -1,11 +1,12 @@
 """The decorator that puts a Python function behind the gate."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from srmgate.sdk.session import current_session
+from srmgate.sdk.session import Session, calling_session_id, current_session
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 
@@ -24,10 +25,13 @@ def guarded(tool: Tool) -> Tool:
         session = current_session()
         call_id = session.check(tool.__name__, _named(signature.bind(*args, **kwargs)))
         try:
-            value = tool(*args, **kwargs)
+            with _calling(session):
+                value = tool(*args, **kwargs)
         except Exception as error:
             session.result(call_id, f"Error: {error}")
             raise
+        if inspect.isawaitable(value):  # An async tool under another decorator.
+            return _finish(session, call_id, lambda: value)
         session.result(call_id, value)
         return value
 
@@ -35,15 +39,29 @@ def guarded(tool: Tool) -> Tool:
     async def run_async(*args: Any, **kwargs: Any) -> Any:
         session = current_session()
         call_id = await session.acheck(tool.__name__, _named(signature.bind(*args, **kwargs)))
-        try:
-            value = await tool(*args, **kwargs)
-        except Exception as error:
-            await session.aresult(call_id, f"Error: {error}")
-            raise
-        await session.aresult(call_id, value)
-        return value
+        return await _finish(session, call_id, lambda: tool(*args, **kwargs))
 
     return cast(Tool, run_async if inspect.iscoroutinefunction(tool) else run)
+
+
+async def _finish(session: Session, call_id: str, start: Callable[[], Awaitable[Any]]) -> Any:
+    try:
+        with _calling(session):
+            value = await start()
+    except Exception as error:
+        await session.aresult(call_id, f"Error: {error}")
+        raise
+    await session.aresult(call_id, value)
+    return value
+
+
+@contextmanager
+def _calling(session: Session) -> Iterator[None]:
+    token = calling_session_id.set(session.id)
+    try:
+        yield
+    finally:
+        calling_session_id.reset(token)
 
 
 def _named(bound: inspect.BoundArguments) -> dict[str, Any]:

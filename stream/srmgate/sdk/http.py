@@ -1,8 +1,10 @@
 """A client of `srmgate serve`."""
 
-from collections import deque
+import os
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from ssl import SSLEOFError, SSLZeroReturnError
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -28,7 +30,7 @@ class HttpGate:
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = "Bearer " + "".join(token.split())
-        self._idle: deque[HTTPConnection] = deque()
+        self._idle_by_process: defaultdict[int, deque[HTTPConnection]] = defaultdict(deque)
 
     def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
         """As `Gate.submit`. Raises `ServerError` if there is no answer that fits the event."""
@@ -50,10 +52,15 @@ class HttpGate:
         while self._idle:
             self._idle.pop().close()
 
+    @property
+    def _idle(self) -> deque[HTTPConnection]:
+        """A forked process that used its parent's connection would read another's answers."""
+        return self._idle_by_process[os.getpid()]
+
     def _post(self, body: bytes) -> tuple[int, bytes]:
         try:
             return self._exchange(self._idle.pop(), body)
-        except (IndexError, ConnectionError):
+        except (IndexError, ConnectionError, SSLEOFError, SSLZeroReturnError):
             # Servers close idle connections. The event has an id, so it counts only once.
             return self._exchange(self._connect(self._address, timeout=self._timeout), body)
 

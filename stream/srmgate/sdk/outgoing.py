@@ -20,6 +20,8 @@ class Outgoing(msgspec.Struct, frozen=True):
     """None unless a verdict is due, and empty for an invalid action."""
 
     def is_answered_by(self, verdict: Verdict) -> bool:
+        if (verdict.session_id, verdict.event_id) != (self.session_id, self.event_id):
+            return False
         # An action that was refused unread has no digest, and obeying a block is always safe.
         refused = not verdict.action_digest and verdict.decision == "block"
         return refused or verdict.action_digest == self.digest

@@ -2,29 +2,29 @@
 
 import asyncio
 import inspect
-import json
+import threading
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from functools import cache
-from threading import Lock
 from typing import Any, Self
 
-import msgspec
-
-from srmgate.model.errors import SrmgateError
+from srmgate.model.errors import InvalidEventError, SrmgateError
 from srmgate.model.events import Action, Result, UserMessage
 from srmgate.model.verdict import Verdict
 from srmgate.sdk.client import Client, connect
+from srmgate.sdk.plain import plain_arguments, plain_result
 
 Approver = Callable[[Action, Verdict], bool | Awaitable[bool]]
 
 calling_session_id: ContextVar[str | None] = ContextVar("srmgate_caller", default=None)
 """Set by an adapter while a tool runs: an agent that starts there is that session's sub-agent."""
 
-_entered: ContextVar[tuple["Session", ...]] = ContextVar("srmgate_sessions", default=())
+_entered: ContextVar[tuple[tuple["Session", object], ...]] = ContextVar(
+    "srmgate_sessions", default=()
+)
 _connect_once = cache(connect)
-_connecting = Lock()
+_connecting = threading.Lock()
 
 
 class RefusedError(SrmgateError):
@@ -63,7 +63,14 @@ class Session:
             self._gate = gate or _connect_once()
 
     def __enter__(self) -> Self:
-        _entered.set((*_entered.get(), self))
+        runner = _runner()
+        # Generators share their caller's context, so all would be judged in the last session.
+        if any(by == runner and each.id != self.id for each, by in _entered.get()):
+            raise SrmgateError(
+                "another session is still open in this thread or task. "
+                "Leave `with session:` before a `yield`, and give a sub-agent its parent's id"
+            )
+        _entered.set((*_entered.get(), (self, runner)))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -98,7 +105,10 @@ class Session:
 
     def result(self, call_id: str, value: object) -> None:
         """Tell the gate what a call returned, before the model sees it."""
-        self._gate.submit(Result(call_id=call_id, text=_plain(value), **self._ids()))
+        try:
+            self._gate.submit(Result(call_id=call_id, text=plain_result(value), **self._ids()))
+        except (InvalidEventError, TypeError, RecursionError) as error:
+            raise SrmgateError(f"the tool ran, but its result is withheld: {error}") from error
 
     async def aresult(self, call_id: str, value: object) -> None:
         await asyncio.to_thread(self.result, call_id, value)
@@ -110,7 +120,7 @@ class Session:
         ids = self._ids()
         call_id = call_id or ids["event_id"]
         action = Action(
-            tool=tool, arguments=_plain(arguments), role=self._role, call_id=call_id, **ids
+            tool=tool, arguments=plain_arguments(arguments), role=self._role, call_id=call_id, **ids
         )
         verdict = self._gate.submit(action)
         assert verdict is not None
@@ -127,7 +137,14 @@ class Session:
 def current_session() -> Session:
     if not (sessions := _entered.get()):
         raise SrmgateError("a guarded tool runs only inside `with Session(...):`, in that thread")
-    return sessions[-1]
+    return sessions[-1][0]
+
+
+def _runner() -> object:
+    try:
+        return asyncio.current_task()
+    except RuntimeError:
+        return threading.current_thread()
 
 
 def _permitted(action: Action, verdict: Verdict, approval: object) -> str:
@@ -135,18 +152,3 @@ def _permitted(action: Action, verdict: Verdict, approval: object) -> str:
     if verdict.decision != "allow" and approval is not True:
         raise RefusedError(verdict)
     return str(action.call_id)
-
-
-def _plain(value: object) -> Any:
-    """The value in JSON's types, with bytes as text: in base64 they would not be read."""
-    if type(value) is str:
-        return value
-    kept = (bytes, bytearray)
-    parts = msgspec.to_builtins(value, str_keys=True, builtin_types=kept, enc_hook=_described)
-    return json.loads(json.dumps(parts, default=lambda raw: raw.decode(errors="replace")))
-
-
-def _described(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.model_dump() if hasattr(value, "model_dump") else str(value)

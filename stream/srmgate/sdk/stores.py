@@ -59,6 +59,7 @@ class DiskStore:
         from rocksdict import Options, Rdict  # Only a gate with a folder pays for the import.
 
         self._idle_seconds = idle_seconds
+        self._process = os.getpid()
         self._writes = 0
         self._swept_to = b""
         path = Path(folder, "sessions")
@@ -75,6 +76,8 @@ class DiskStore:
             ) from None
 
     def get(self, session_id: str, now: float) -> SessionState | None:
+        if self._process != os.getpid():
+            raise SrmgateError("only one process may use a `data_dir`: share `srmgate serve`")
         stored: bytes | None = self._database.get(session_id.encode())
         if stored is None or self._has_expired(stored, now):
             return None

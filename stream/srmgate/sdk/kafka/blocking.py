@@ -1,6 +1,7 @@
 """`KafkaGate` for callers that have no event loop."""
 
 import asyncio
+import os
 from collections.abc import Coroutine, Mapping
 from threading import Thread
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ Answer = TypeVar("Answer")
 class BlockingKafkaGate:
     def __init__(self, brokers: str, topic_prefix: str | None = None) -> None:
         self._gate = KafkaGate(brokers, topic_prefix=topic_prefix or DEFAULT_PREFIX)
+        self._process = os.getpid()
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever, name="srmgate-kafka", daemon=True)
         self._thread.start()
@@ -28,10 +30,12 @@ class BlockingKafkaGate:
     def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
         if self._loop.is_closed():
             raise StreamError("the gate is closed")
+        if self._process != os.getpid():
+            raise StreamError("a Kafka client does not survive a fork: connect after it")
         return self._run(self._gate.submit(event))
 
     def close(self) -> None:
-        if not self._loop.is_closed():
+        if not self._loop.is_closed() and self._process == os.getpid():
             self._run(self._gate.__aexit__())
             self._stop()
 
