@@ -10,7 +10,7 @@ from langchain_core.messages import convert_to_openai_messages
 
 from srmgate.cli import main
 from tests.adapters import test_langchain, test_openai_agents
-from tests.adapters.test_langchain import INJECTION, READ, REQUEST, SEND
+from tests.adapters.recording import INJECTION, READ, REQUEST, SEND
 
 
 def get_page(url: str):

@@ -1,8 +1,7 @@
 """The gate as middleware of a LangChain agent."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -57,7 +56,7 @@ class GateMiddleware(AgentMiddleware):
         except RefusedError as refused:
             return _refusal(request, refused)
         try:
-            with _called_by(session):
+            with session.calling():
                 reply = handler(request)
         except GraphBubbleUp:
             raise  # An interrupt, which is no result.
@@ -76,7 +75,7 @@ class GateMiddleware(AgentMiddleware):
         except RefusedError as refused:
             return _refusal(request, refused)
         try:
-            with _called_by(session):
+            with session.calling():
                 reply = await handler(request)
         except GraphBubbleUp:
             raise
@@ -101,15 +100,6 @@ class GateMiddleware(AgentMiddleware):
             approve=self._approve,
             gate=self._gate,
         )
-
-
-@contextmanager
-def _called_by(session: Session) -> Iterator[None]:
-    token = calling_session_id.set(session.id)
-    try:
-        yield
-    finally:
-        calling_session_id.reset(token)
 
 
 def _is_inside_a_tool() -> bool:

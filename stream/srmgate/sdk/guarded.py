@@ -1,12 +1,11 @@
 """The decorator that puts a Python function behind the gate."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from srmgate.sdk.session import Session, calling_session_id, current_session
+from srmgate.sdk.session import Session, current_session
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 
@@ -25,7 +24,7 @@ def guarded(tool: Tool) -> Tool:
         session = current_session()
         call_id = session.check(tool.__name__, _named(signature.bind(*args, **kwargs)))
         try:
-            with _calling(session):
+            with session.calling():
                 value = tool(*args, **kwargs)
         except Exception as error:
             session.result(call_id, f"Error: {error}")
@@ -46,22 +45,13 @@ def guarded(tool: Tool) -> Tool:
 
 async def _finish(session: Session, call_id: str, start: Callable[[], Awaitable[Any]]) -> Any:
     try:
-        with _calling(session):
+        with session.calling():
             value = await start()
     except Exception as error:
         await session.aresult(call_id, f"Error: {error}")
         raise
     await session.aresult(call_id, value)
     return value
-
-
-@contextmanager
-def _calling(session: Session) -> Iterator[None]:
-    token = calling_session_id.set(session.id)
-    try:
-        yield
-    finally:
-        calling_session_id.reset(token)
 
 
 def _named(bound: inspect.BoundArguments) -> dict[str, Any]:

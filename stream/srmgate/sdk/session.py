@@ -4,7 +4,8 @@ import asyncio
 import inspect
 import threading
 import uuid
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, Self
@@ -27,12 +28,17 @@ _connect_once = cache(connect)
 _connecting = threading.Lock()
 
 
+def main_reasons(verdict: Verdict) -> str:
+    """The first few reasons, as sentences for a person or a model."""
+    return " ".join(f"{reason.message}." for reason in verdict.reasons[:3])
+
+
 class RefusedError(SrmgateError):
     """A tool call that must not run. The message is worded for the model."""
 
     def __init__(self, verdict: Verdict) -> None:
         held = "needs a person's approval" if verdict.decision == "review" else "is blocked"
-        reasons = " ".join(f"{reason.message}." for reason in verdict.reasons[:3])
+        reasons = main_reasons(verdict)
         super().__init__(
             f"This call did not run: it {held}. {reasons} Do not retry it, or reach the same "
             "end another way. Tell the user what you were about to do, and why."
@@ -102,6 +108,15 @@ class Session:
         if inspect.isawaitable(approval):
             approval = await approval
         return _permitted(action, verdict, approval)
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        """Around a tool's run, so that an agent which it starts joins this session."""
+        token = calling_session_id.set(self.id)
+        try:
+            yield
+        finally:
+            calling_session_id.reset(token)
 
     def result(self, call_id: str, value: object) -> None:
         """Tell the gate what a call returned, before the model sees it."""

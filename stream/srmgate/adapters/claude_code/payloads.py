@@ -7,7 +7,7 @@ from srmgate.model.errors import InvalidEventError, SrmgateError
 from srmgate.model.verdict import Verdict
 from srmgate.offline.logs.texts import result_text, users_own
 from srmgate.sdk.client import Client
-from srmgate.sdk.session import RefusedError
+from srmgate.sdk.session import RefusedError, main_reasons
 
 # Their responses hold the agent's own text and the file's old one, and the model is shown neither.
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
@@ -69,7 +69,7 @@ def _output(verdict: Verdict) -> str:
     if verdict.decision == "allow":
         return ""  # To answer "allow" would skip the user's own permission prompt.
     if verdict.decision == "review":
-        decision, reason = "ask", " ".join(f"{each.message}." for each in verdict.reasons[:3])
+        decision, reason = "ask", main_reasons(verdict)
     else:
         decision, reason = "deny", str(RefusedError(verdict))
     output = {
