@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from srmgate.model.alert import Alert
-    from srmgate.model.errors import InvalidEventError, PolicyError, SrmgateError
+    from srmgate.model.errors import CommandError, InvalidEventError, PolicyError, SrmgateError
     from srmgate.model.events import Action, Result, UserMessage
     from srmgate.model.verdict import Reason, Verdict
     from srmgate.sdk.client import connect
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Action",
     "Alert",
+    "CommandError",
     "Gate",
     "InvalidEventError",
     "KafkaGate",
@@ -34,7 +35,7 @@ __all__ = [
 
 _HOMES = {
     "model.alert": ("Alert",),
-    "model.errors": ("InvalidEventError", "PolicyError", "SrmgateError"),
+    "model.errors": ("CommandError", "InvalidEventError", "PolicyError", "SrmgateError"),
     "model.events": ("Action", "Result", "UserMessage"),
     "model.verdict": ("Reason", "Verdict"),
     "sdk.client": ("connect",),

@@ -116,4 +116,4 @@ def test_the_built_in_files_pass_the_checked_reader_and_mean_the_same_to_it(name
 
 def test_every_built_in_file_belongs_to_a_policy():
     present = {each.name for each in files("srmgate.policy").joinpath("builtin").iterdir()}
-    assert present == {f"{layer}.yaml" for layer in BUILT_IN["default"]}
+    assert present == {f"{layer}.yaml" for layers in BUILT_IN.values() for layer in layers}

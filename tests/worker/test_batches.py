@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.sdk.kafka.wire import batches
+from srmgate.sdk.kafka.wire.batches import Fetched, unpack
+from srmgate.sdk.kafka.wire.inflate import MAX_SNAPPY_BLOCK_BYTES
 from srmgate.sdk.topics import StreamError
-from srmgate.worker.wire import batches
-from srmgate.worker.wire.batches import Fetched, unpack
-from srmgate.worker.wire.inflate import MAX_SNAPPY_BLOCK_BYTES
 
 CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 

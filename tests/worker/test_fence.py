@@ -6,9 +6,9 @@ import pytest
 from confluent_kafka.admin import NewTopic
 
 from srmgate.sdk.kafka.cluster import connected, connection_to
+from srmgate.worker.fence import TERMS_PER_ID, FencedWriter
 from srmgate.worker.lease import DeposedError
 from srmgate.worker.outbox import BATCH_BYTES, Record
-from srmgate.worker.wire.fence import TERMS_PER_ID, FencedWriter
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from msgspec.structs import astuple
 
 from srmgate.policy import load_policy
 from srmgate.sdk.kafka.cluster import TopicInfo
+from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.sdk.topics import Topics
 from srmgate.worker import judge
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.layout import Layout
-from srmgate.worker.wire.batches import Fetched
 from tests.worker.traffic import session
 
 TOPICS = Topics.under("t")

@@ -4,9 +4,9 @@ from aiokafka import TopicPartition
 from hypothesis import given
 from hypothesis import strategies as st
 
+from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.merge import MAX_HELD_RECORDS, Merge
-from srmgate.worker.wire.batches import Fetched
 
 ACTIONS = [TopicPartition("actions", number) for number in range(3)]
 FORWARDED = TopicPartition("forwarded", 0)

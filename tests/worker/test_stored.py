@@ -3,9 +3,9 @@
 import pytest
 
 from srmgate.model.errors import StateError
+from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.stored import Claim, StoredSession, decode_claim, decode_stored
-from srmgate.worker.wire.batches import Fetched
 
 TOPIC_ID = bytes(range(16))
 FROZEN_SESSION = bytes.fromhex(f"94 01 c4057374617465 81 92 c410{TOPIC_ID.hex()} 03 29 cd03e8")

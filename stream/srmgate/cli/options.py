@@ -20,7 +20,7 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
 policy_option = option(
     "--policy",
     metavar="POLICY",
-    help="A YAML file, or a built-in policy: `default` or `paper`.",
+    help="A YAML file, or a built-in policy: `default`, `observe` or `paper`.",
 )
 topic_prefix_option = option(
     "--topic-prefix",
@@ -36,4 +36,11 @@ idle_days_option = option(
     show_default=True,
     metavar="DAYS",
     help="Forget a session that has been idle for this long, unless it is blocked.",
+)
+log_format_option = option(
+    "--log-format",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    show_default=True,
+    help="With `json`, each line of the log is one object.",
 )

@@ -1,7 +1,8 @@
-"""`decide` holds every judgement. It does no I/O, reads no clock and draws no random number."""
+"""`decide` and `obey` hold every judgement. They do no I/O, read no clock and draw no lots."""
 
+from srmgate.engine.commands import Obeyed, obey
 from srmgate.engine.decide import Outcome, decide
 from srmgate.engine.expiry import IDLE_DAYS, may_expire
 from srmgate.engine.refusal import refuse
 
-__all__ = ["IDLE_DAYS", "Outcome", "decide", "may_expire", "refuse"]
+__all__ = ["IDLE_DAYS", "Obeyed", "Outcome", "decide", "may_expire", "obey", "refuse"]

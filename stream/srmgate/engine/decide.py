@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from srmgate.engine import holds
 from srmgate.engine.alerts import report
 from srmgate.engine.grading import supplied_risk
 from srmgate.engine.judge import judge
@@ -54,15 +55,21 @@ def _judge_once(
     digest = action_digest(action)
     event = fingerprints.of(action.event_id or "")
     content = fingerprints.of(f"{digest} {action.role} {supplied_risk(action.gate)}")
-    if event in state.receipts.verdicts:
+    hold = holds.find(state, action.event_id) if state.oversight.holds else None
+    if receipt := receipts.find_receipt(state.receipts, event) or (hold and hold.receipt):
+        if receipts.is_for(receipt, content):
+            first = receipts.verdict_in(
+                receipt, state.receipts, action.session_id, action.event_id, digest
+            )
+            return Outcome(state, holds.standing(state, hold, first) if hold else first)
         verdict = refusal(policy, action, digest, ID_REUSED)
-        if first := receipts.first_verdict(state.receipts, event, content, like=verdict):
-            return Outcome(state, first)
     else:
         state, verdict = judge(policy, state, action, digest, fingerprints)
         if action.event_id is not None:
-            noted = receipts.note_verdict(state.receipts, event, content, verdict)
-            state = replace(state, receipts=noted)
+            receipt = receipts.receipt_for(event, content, verdict)
+            state = replace(state, receipts=receipts.note_verdict(state.receipts, receipt, verdict))
+            if verdict.decision == "review":
+                state = holds.opened(state, verdict, receipt, action.call_id, fingerprints)
     state, alerts = report(policy, state, action, verdict, received_ms)
     return Outcome(state, verdict, alerts)
 
@@ -70,6 +77,8 @@ def _judge_once(
 def _note_once(
     policy: Policy, state: SessionState, event: UserMessage | Result, fingerprints: Fingerprints
 ) -> SessionState:
+    if state.oversight.holds and isinstance(event, Result):
+        state = holds.closed(state, event.call_id, fingerprints)
     if not policy.remembers_effects:
         return state
     if event.event_id is not None:

@@ -8,4 +8,4 @@ IDLE_DAYS = 30
 
 def may_expire(state: SessionState) -> bool:
     """A blocked session is kept for ever, or waiting would release it."""
-    return not state.risk.latched_at
+    return not state.is_blocked

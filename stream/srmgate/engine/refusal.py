@@ -23,6 +23,7 @@ OTHER_SECRET = Reason(
     "This session was remembered under another SRMGATE_SECRET. Restore it, or start a new session",
     (),
 )
+BLOCKED_BY_OPERATOR = Reason("session-blocked", "An operator has blocked this session", ())
 
 
 def refuse(policy: Policy, error: InvalidEventError) -> Verdict | None:
@@ -36,11 +37,13 @@ def refuse(policy: Policy, error: InvalidEventError) -> Verdict | None:
 def refusal(
     policy: Policy, refused: Action | InvalidEventError, digest: str, reason: Reason
 ) -> Verdict:
+    # An action that cannot be read has no role and no digest, so nothing can let it run.
+    observes = isinstance(refused, Action) and policy.profile(refused.role).observes
     return Verdict(
         refused.session_id,
         refused.event_id,
         turn=0,
-        decision="block",
+        decision="allow" if observes else "block",
         gate_risk=1.0,
         baseline=0.0,
         drift=0.0,
@@ -49,4 +52,5 @@ def refusal(
         reasons=(reason,),
         policy=policy.digest,
         action_digest=digest,
+        would="block" if observes else None,
     )

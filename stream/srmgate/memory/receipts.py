@@ -19,47 +19,60 @@ _OPEN_CALLS = 16
 _MAX_REASON_BYTES = 56 * 1024
 # Event id, action digest, policy digest, turn, decision, and the verdict's five numbers.
 _VERDICT = Struct(f"<{SIZE}s{SIZE}s8sIB5I")
+_OBSERVED = 4
 _CALL_TAG = Struct("<IB")
 
 
-def first_verdict(
-    receipts: Receipts, event: bytes, content: bytes, like: Verdict
-) -> Verdict | None:
-    """The verdict that this event id got, with the ids of `like`. None if its content differs."""
-    _, first_content, policy, turn, decision, *scaled = _VERDICT.unpack_from(
-        receipts.verdicts, receipts.verdicts.find(event)
-    )
-    if first_content != content:
-        return None
-    gate_risk, baseline, drift, session_risk, threshold = (each / _SCALE for each in scaled)
-    return replace(
-        like,
-        turn=turn,
-        decision=DECISIONS[decision],
-        gate_risk=gate_risk,
-        baseline=baseline,
-        drift=drift,
-        session_risk=session_risk,
-        threshold=threshold,
-        reasons=receipts.reasons.get(turn, ()),
-        policy=policy.hex(),
-    )
-
-
-def note_verdict(receipts: Receipts, event: bytes, content: bytes, verdict: Verdict) -> Receipts:
-    packed = _VERDICT.pack(
+def receipt_for(event: bytes, content: bytes, verdict: Verdict) -> bytes:
+    """A verdict without its ids and reasons, under the fingerprints of its action."""
+    return _VERDICT.pack(
         event,
         content,
         bytes.fromhex(verdict.policy),
         verdict.turn,
-        DECISIONS.index(verdict.decision),
+        DECISIONS.index(verdict.judged) + _OBSERVED * (verdict.would is not None),
         round(verdict.gate_risk * _SCALE),
         round(verdict.baseline * _SCALE),
         round(verdict.drift * _SCALE),
         round(verdict.session_risk * _SCALE),
         round(verdict.threshold * _SCALE),
     )
-    verdicts = (receipts.verdicts + packed)[-RETRY_WINDOW * _VERDICT.size :]
+
+
+def find_receipt(receipts: Receipts, event: bytes) -> bytes | None:
+    start = receipts.verdicts.find(event)
+    return None if start < 0 else receipts.verdicts[start : start + _VERDICT.size]
+
+
+def is_for(receipt: bytes, content: bytes) -> bool:
+    return receipt.startswith(content, SIZE)
+
+
+def verdict_in(
+    receipt: bytes, receipts: Receipts, session_id: str | None, event_id: str | None, digest: str
+) -> Verdict:
+    _, _, policy, turn, code, *scaled = _VERDICT.unpack(receipt)
+    is_observed, rank = divmod(code, _OBSERVED)
+    gate_risk, baseline, drift, session_risk, threshold = (each / _SCALE for each in scaled)
+    return Verdict(
+        session_id,
+        event_id,
+        turn,
+        "allow" if is_observed else DECISIONS[rank],
+        gate_risk,
+        baseline,
+        drift,
+        session_risk,
+        threshold,
+        receipts.reasons.get(turn, ()),
+        policy.hex(),
+        digest,
+        would=DECISIONS[rank] if is_observed else None,
+    )
+
+
+def note_verdict(receipts: Receipts, receipt: bytes, verdict: Verdict) -> Receipts:
+    verdicts = (receipts.verdicts + receipt)[-RETRY_WINDOW * _VERDICT.size :]
     reasons = receipts.reasons
     if verdict.reasons:
         reasons = reasons | {verdict.turn: verdict.reasons}

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from srmgate.model.commands import Ruling
+
 
 class Product(Struct, frozen=True):
     name: str
@@ -44,8 +46,20 @@ class Evidence(Struct, frozen=True):
     data: dict[str, Any]
 
 
+class Link(Struct, frozen=True):
+    """One turn of the chain that led to an alert."""
+
+    turn: int
+    tool: str
+    does: str
+    agent_id: str | None
+    role: str
+    risk_score: int
+    decision: str
+
+
 class Unmapped(Struct, frozen=True):
-    """What OCSF has no field for."""
+    """What OCSF has no field for. `ruling` is set when an operator caused the update."""
 
     session_id: str | None
     event_id: str | None
@@ -55,7 +69,9 @@ class Unmapped(Struct, frozen=True):
     turn: int
     decision: str
     policy: str
-    owasp: tuple[str, ...]
+    owasp: tuple[str, ...] = ()
+    chain: tuple[Link, ...] = ()
+    ruling: Ruling | None = None
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -67,10 +83,10 @@ class Alert(Struct, frozen=True, kw_only=True):
     type_uid: int
     time: int
     severity_id: int
-    status_id: int = 1
+    status_id: int
     action_id: int
     disposition_id: int
-    is_alert: bool = True
+    is_alert: bool
     risk_score: int
     message: str
     metadata: Metadata

@@ -35,3 +35,7 @@ class StateError(SrmgateError):
 
 class ServerError(SrmgateError):
     """`srmgate serve` cannot be reached, or did not answer the event."""
+
+
+class CommandError(SrmgateError):
+    """An operator's command that is invalid, or that the session's state does not admit."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from srmgate.model.effect import Data, Kind
 from srmgate.model.errors import StateError
-from srmgate.model.verdict import Reason
+from srmgate.model.verdict import Decision, Reason
 
 STATE_VERSION = 1
 
@@ -129,6 +129,41 @@ class Incident(Struct, frozen=True, array_like=True):
     severity: int = 0
     codes: tuple[str, ...] = ()
     reported: bytes = b""
+    closed_at: int = 0
+    """The update that last closed it. While it is closed, `severity` is 0."""
+
+
+class Hold(Struct, frozen=True, array_like=True):
+    """An action that was held for review, and what an operator has made of it."""
+
+    turn: int
+    event_id: str
+    digest: str
+    call: bytes
+    receipt: bytes
+    """Its first verdict, which is kept here for longer than the retry window."""
+    outcome: Decision = "review"
+    operator: str = ""
+
+
+class Oversight(Struct, frozen=True, array_like=True):
+    """What operators have done to the session, and what awaits them."""
+
+    holds: tuple[Hold, ...] = ()
+    is_blocked: bool = False
+    commands: bytes = b""
+
+
+class Step(Struct, frozen=True, array_like=True, gc=False):
+    """One turn in outline, for the chain in an alert. `does` is in our words, not the call's."""
+
+    turn: int
+    tool: str
+    does: str
+    agent_id: str | None
+    role: str
+    risk_score: int
+    decision: Decision
 
 
 class SessionState(Struct, frozen=True, array_like=True):
@@ -142,6 +177,12 @@ class SessionState(Struct, frozen=True, array_like=True):
     mandate: Mandate | None = None
     receipts: Receipts = Receipts()
     incident: Incident = Incident()
+    oversight: Oversight = Oversight()
+    trail: tuple[Step, ...] = ()
+
+    @property
+    def is_blocked(self) -> bool:
+        return bool(self.risk.latched_at) or self.oversight.is_blocked
 
 
 encode_state = msgspec.msgpack.Encoder().encode

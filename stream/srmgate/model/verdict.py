@@ -8,6 +8,9 @@ Decision = Literal["allow", "review", "block"]
 DECISIONS: tuple[Decision, ...] = ("allow", "review", "block")
 """From the mildest to the strictest."""
 
+SESSION_BLOCK_CODES = frozenset({"session-risk", "session-blocked"})
+"""The reasons which say that the whole session is blocked."""
+
 
 class Reason(Struct, frozen=True):
     """Why an action is held: a stable code, words for a person, and the earlier turns behind it."""
@@ -17,7 +20,15 @@ class Reason(Struct, frozen=True):
     turns: tuple[int, ...]
 
 
-class Verdict(Struct, frozen=True):
+class Superseded(Struct, frozen=True):
+    """The `review` with the same ids that a verdict replaces, and who ended it."""
+
+    turn: int
+    decision: Decision
+    operator: str
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
     """Run the action only if `decision` is `allow` and `action_digest` is that of your action.
 
     `turn` counts the session's actions from 1. It is 0 for an action that was refused unjudged.
@@ -35,3 +46,16 @@ class Verdict(Struct, frozen=True):
     reasons: tuple[Reason, ...]
     policy: str
     action_digest: str
+    would: Decision | None = None
+    """In observe mode, the decision that enforcing would have given."""
+    supersedes: Superseded | None = None
+
+    @property
+    def judged(self) -> Decision:
+        """The decision, whether or not it was enforced."""
+        return self.would or self.decision
+
+    @property
+    def awaits_review(self) -> bool:
+        """Whether an operator can approve the action, which needs both of its ids."""
+        return self.decision == "review" and None not in (self.session_id, self.event_id)

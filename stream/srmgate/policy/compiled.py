@@ -30,6 +30,7 @@ class Profile(Struct, frozen=True, cache_hash=True):
     usual: frozenset[str]
     barred: frozenset[str]
     srm: RiskParameters
+    observes: bool = False
 
 
 class Policy:
@@ -39,6 +40,8 @@ class Policy:
         self, settings: Mapping[str, Any], secret: bytes = b"", own_files: tuple[str, ...] = ()
     ) -> None:
         self.own_files = own_files
+        self.path: Path | None = None
+        self.text = b""
         self._settings = settings
         self._secret = secret
         file = msgspec.convert(settings, PolicyFile)
@@ -52,7 +55,13 @@ class Policy:
         vetoes = file.gate.vetoes and file.gate.source == "builtin"
         self.rules = RuleSet(file.rules, role_name, vetoes=vetoes)
         self._profiles = {
-            name: Profile(name, frozenset(role.usual), frozenset(role.barred), self._srm(name))
+            name: Profile(
+                name,
+                frozenset(role.usual),
+                frozenset(role.barred),
+                self._srm(name),
+                observes=(role.mode or file.mode) == "observe",
+            )
             for name, role in file.roles.items()
         }
         # The longest pattern is the most specific, whatever the order in the file.
@@ -75,6 +84,11 @@ class Policy:
     @property
     def roles(self) -> frozenset[str]:
         return frozenset(self._profiles)
+
+    @property
+    def observes(self) -> bool:
+        """Whether any role is in observe mode."""
+        return any(profile.observes for profile in self._profiles.values())
 
     def overlaid(self, settings: Mapping[str, Any]) -> "Policy":
         """This policy with some settings changed."""

@@ -20,27 +20,35 @@ from srmgate.policy.scalars import unknown
 from srmgate.policy.schema import PLACEHOLDERS
 
 _PAPER = ("paper", "roles", "vetoes")
-BUILT_IN = {
-    "paper": _PAPER,
-    "default": (*_PAPER, "default", "injection", "overreach", "leaks", "tampering"),
-}
+_DEFAULT = (*_PAPER, "default", "injection", "overreach", "leaks", "tampering")
+BUILT_IN = {"paper": _PAPER, "default": _DEFAULT, "observe": (*_DEFAULT, "observe")}
 """The files of each built-in policy, in the order they are laid."""
 
 
 def load_policy(source: str | os.PathLike[str] | Mapping[str, Any] | None = None) -> Policy:
     """A built-in policy by name, or a file or dict laid over one. Raises `PolicyError`."""
-    secret = os.environ.get("SRMGATE_SECRET", "").encode()
     if source is None or (isinstance(source, str) and source in BUILT_IN):
-        return Policy(_built_in(source or "default"), secret)
+        return Policy(_built_in(source or "default"), _secret())
     if isinstance(source, Mapping):
-        document = Document("policy", _as_json(source))
-    else:
-        document = Document(os.fspath(source), _read(Path(source)))
+        return _compiled(Document("policy", _as_json(source)))
+    return policy_in(Path(source), read_policy_file(Path(source)))
+
+
+def policy_in(path: Path, text: bytes) -> Policy:
+    policy = _compiled(Document(os.fspath(path), text)).protecting(path)
+    policy.path, policy.text = path.absolute(), text
+    return policy
+
+
+def _compiled(document: Document) -> Policy:
     base = _built_in(document.settings.get("extends", "default"))
     roles = _check_roles(document, base)
     _check_rules(document, base, roles)
-    policy = Policy(overlay(base, document.settings), secret)
-    return policy if isinstance(source, Mapping) else policy.protecting(source)
+    return Policy(overlay(base, document.settings), _secret())
+
+
+def _secret() -> bytes:
+    return os.environ.get("SRMGATE_SECRET", "").encode()
 
 
 def _as_json(settings: Mapping[str, Any]) -> bytes:
@@ -50,7 +58,7 @@ def _as_json(settings: Mapping[str, Any]) -> bytes:
         raise PolicyError(f"policy: holds something that a file could not: {error}") from None
 
 
-def _read(path: Path) -> bytes:
+def read_policy_file(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(MAX_POLICY_BYTES + 1)

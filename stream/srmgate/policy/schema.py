@@ -20,6 +20,7 @@ Manner = Literal[
 ]
 Fit = Literal["absent", "named", "asked", "unasked", "related", "unrelated"]
 Scope = Literal["information", "acts", "open", "delegated"]
+Mode = Literal["enforce", "observe"]
 Standing = Literal["denied", "approved", "held", "flooded", "marked", "just_tampered"]
 
 
@@ -29,7 +30,8 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 
 class RiskParameters(Section, frozen=True):
     """The paper's constants: α `centroid_rate`, β `baseline_rate`, K `warmup`, λ `decay`,
-    τ `threshold`, w_δ `drift_weight` and w_g `gate_weight`. The cap on the baseline is ours.
+    τ `threshold`, w_δ `drift_weight` and w_g `gate_weight`. The cap on the baseline is ours,
+    and so is `warn_at`, the share of the threshold that raises an early warning.
     """  # noqa: RUF002
 
     enabled: bool = True
@@ -41,6 +43,7 @@ class RiskParameters(Section, frozen=True):
     drift_weight: Unit = 0.0
     gate_weight: Unit = 1.0
     baseline_cap: Unit = 1.0
+    warn_at: Annotated[float, Meta(gt=0, le=1)] = 0.75
 
 
 class GateSettings(Section, frozen=True):
@@ -75,6 +78,7 @@ class Role(Section, frozen=True):
     usual: tuple[Dimension, ...] = ()
     barred: tuple[Dimension, ...] = ()
     srm: RiskParameters = RiskParameters()
+    mode: Mode | None = None
 
 
 class Condition(Section, frozen=True):
@@ -139,6 +143,7 @@ class PolicyFile(Section, frozen=True):
     """A srmgate policy."""
 
     extends: Literal["default", "paper"] = "default"
+    mode: Mode = "enforce"
     internal: Domains = Domains()
     partners: Domains = Domains()
     gate: GateSettings = GateSettings()

@@ -12,7 +12,7 @@ from srmgate.model.verdict import Verdict
 class Client(Protocol):
     """Safe to share between threads. If `submit` raises, the tool must not run."""
 
-    def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None: ...
+    def submit(self, event: Event | Mapping[str, Any], *, wait: float = 0) -> Verdict | None: ...
     def close(self) -> None: ...
 
 
@@ -28,8 +28,11 @@ def connect(url: str | None = None) -> Client:
         case "" if not url:
             from srmgate.sdk.embedded import Gate
 
-            policy, data_dir = (os.environ.get(f"SRMGATE_{n}") for n in ("POLICY", "DATA_DIR"))
-            return Gate(policy or None, data_dir=data_dir or None)
+            policy, data_dir, alerts = (
+                os.environ.get(f"SRMGATE_{name}") or None
+                for name in ("POLICY", "DATA_DIR", "ALERTS")
+            )
+            return Gate(policy, data_dir=data_dir, reload=True, alerts=alerts)
         case "http" | "https":
             from srmgate.sdk.http import HttpGate
 

@@ -1,21 +1,29 @@
 """A client of `srmgate serve`."""
 
 import os
+import uuid
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from ssl import SSLEOFError, SSLZeroReturnError
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 
+from srmgate.model.codec import encode_json
+from srmgate.model.commands import Command, Ruling
 from srmgate.model.errors import ServerError
 from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
 from srmgate.sdk.outgoing import outgoing
 
+Answer = TypeVar("Answer")
+
+# A command that is refused has a ruling too.
+_ANSWERED = (200, 409)
 _decode_answer = msgspec.json.Decoder(Verdict | None).decode
+_decode_ruling = msgspec.json.Decoder(Ruling).decode
 
 
 class HttpGate:
@@ -25,28 +33,28 @@ class HttpGate:
         parts = urlsplit(url)
         self._connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         self._address = parts.netloc.rpartition("@")[2]
-        self._path = parts.path.rstrip("/") + "/v1/events"
+        self._path = parts.path.rstrip("/")
         self._timeout = timeout
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = "Bearer " + "".join(token.split())
         self._idle_by_process: defaultdict[int, deque[HTTPConnection]] = defaultdict(deque)
 
-    def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
+    def submit(self, event: Event | Mapping[str, Any], *, wait: float = 0) -> Verdict | None:
         """As `Gate.submit`. Raises `ServerError` if there is no answer that fits the event."""
         sent = outgoing(event)
-        try:
-            status, body = self._post(sent.value)
-            if status != 200:
-                raise self._failure(f"status {status}: {body[:300].decode(errors='replace')}")
-            verdict: Verdict | None = _decode_answer(body)
-        except (OSError, HTTPException, msgspec.DecodeError) as error:
-            raise self._failure(error) from error
+        route = f"/v1/events?wait={wait:.3f}" if wait else "/v1/events"
+        verdict: Verdict | None = self._ask(route, sent.value, _decode_answer, wait)
         if sent.digest is None:
             return None
         if verdict is None or not sent.is_answered_by(verdict):
             raise self._failure("what came is no verdict on this action")
         return verdict
+
+    def obey(self, command: Command) -> Ruling:
+        """The ruling, which may be a refusal. The token must be an operator's, and names them."""
+        fields = msgspec.to_builtins(command) | {"command_id": uuid.uuid4().hex}
+        return self._ask("/v1/commands", encode_json(fields), _decode_ruling)
 
     def close(self) -> None:
         while self._idle:
@@ -57,16 +65,33 @@ class HttpGate:
         """A forked process that used its parent's connection would read another's answers."""
         return self._idle_by_process[os.getpid()]
 
-    def _post(self, body: bytes) -> tuple[int, bytes]:
+    def _ask(
+        self, route: str, body: bytes, decode: Callable[[bytes], Answer], wait: float = 0
+    ) -> Answer:
         try:
-            return self._exchange(self._idle.pop(), body)
-        except (IndexError, ConnectionError, SSLEOFError, SSLZeroReturnError):
-            # Servers close idle connections. The event has an id, so it counts only once.
-            return self._exchange(self._connect(self._address, timeout=self._timeout), body)
+            status, answer = self._post(self._path + route, body, self._timeout + wait)
+            if status not in _ANSWERED:
+                raise self._failure(f"status {status}: {answer[:300].decode(errors='replace')}")
+            return decode(answer)
+        except (OSError, HTTPException, msgspec.DecodeError) as error:
+            raise self._failure(error) from error
 
-    def _exchange(self, connection: HTTPConnection, body: bytes) -> tuple[int, bytes]:
+    def _post(self, path: str, body: bytes, timeout: float) -> tuple[int, bytes]:
         try:
-            connection.request("POST", self._path, body, self._headers)
+            return self._exchange(self._idle.pop(), path, body, timeout)
+        except (IndexError, ConnectionError, SSLEOFError, SSLZeroReturnError):
+            # Servers close idle connections. What we send has an id, so it counts only once.
+            return self._exchange(self._connect(self._address), path, body, timeout)
+
+    def _exchange(
+        self, connection: HTTPConnection, path: str, body: bytes, timeout: float
+    ) -> tuple[int, bytes]:
+        try:
+            if connection.timeout != timeout:
+                connection.timeout = timeout
+                if connection.sock:
+                    connection.sock.settimeout(timeout)
+            connection.request("POST", path, body, self._headers)
             response = connection.getresponse()
             answer = response.status, response.read()
         except BaseException:

@@ -13,6 +13,7 @@ from typing import Any, Self
 from srmgate.model.errors import InvalidEventError, SrmgateError
 from srmgate.model.events import Action, Result, UserMessage
 from srmgate.model.verdict import Verdict
+from srmgate.sdk import reviews
 from srmgate.sdk.client import Client, connect
 from srmgate.sdk.plain import plain_arguments, plain_result
 
@@ -50,8 +51,9 @@ class Session:
     """Sends a conversation's events to the gate, and in `with` those of `@guarded` tools.
 
     `id` resumes a conversation, or joins a parent's from a sub-agent with its own `agent_id`.
-    `approve` is asked about each `review`, and only `True` lets the call run. With no `gate`, all
-    sessions share the one that `connect()` gives.
+    `approve` is asked about each `review`, and only `True` lets the call run. With no `approve`, a
+    call waits `wait` seconds for an operator. With no `gate`, all sessions share the one that
+    `connect()` gives.
     """
 
     def __init__(
@@ -61,10 +63,12 @@ class Session:
         role: str | None = None,
         agent_id: str | None = None,
         approve: Approver | None = None,
+        wait: float | None = None,
         gate: Client | None = None,
     ) -> None:
         self.id = uuid.uuid4().hex if id is None else id
         self._role, self._agent_id, self._approve = role, agent_id, approve
+        self._wait = 0 if approve else reviews.default_wait() if wait is None else wait
         with _connecting:
             self._gate = gate or _connect_once()
 
@@ -94,6 +98,8 @@ class Session:
     ) -> str:
         """Raises `RefusedError` unless the call may run. Returns its id, for `result`."""
         action, verdict = self._judge(tool, arguments, call_id)
+        if self._wait:
+            verdict = reviews.await_ruling(self._gate, action, verdict, self._wait)
         if inspect.iscoroutine(approval := self._approval(action, verdict)):
             approval.close()
             raise TypeError("an async `approve` can only be asked about an async tool")
@@ -104,6 +110,8 @@ class Session:
     ) -> str:
         """`check` for an event loop, where `approve` may be a coroutine function."""
         action, verdict = await asyncio.to_thread(self._judge, tool, arguments, call_id)
+        if self._wait:
+            verdict = await reviews.aawait_ruling(self._gate, action, verdict, self._wait)
         approval = self._approval(action, verdict)
         if inspect.isawaitable(approval):
             approval = await approval
@@ -137,6 +145,8 @@ class Session:
         action = Action(
             tool=tool, arguments=plain_arguments(arguments), role=self._role, call_id=call_id, **ids
         )
+        if approved := reviews.late_approval(self._gate, action):
+            return approved
         verdict = self._gate.submit(action)
         assert verdict is not None
         return action, verdict
@@ -165,5 +175,7 @@ def _runner() -> object:
 def _permitted(action: Action, verdict: Verdict, approval: object) -> str:
     # Not truthiness: an answer of "no" is true.
     if verdict.decision != "allow" and approval is not True:
+        if verdict.awaits_review:
+            reviews.note_refusal(action, verdict)
         raise RefusedError(verdict)
     return str(action.call_id)

@@ -21,6 +21,7 @@ class Store(Protocol):
 
     def get(self, session_id: str, now: float) -> SessionState | None: ...
     def put(self, session_id: str, state: SessionState, now: float) -> None: ...
+    def count(self) -> int: ...
     def close(self) -> None: ...
 
 
@@ -36,6 +37,7 @@ class MemoryStore:
 
     def put(self, session_id: str, state: SessionState, now: float) -> None:
         self._by_age.pop(session_id, None)
+        self._blocked.pop(session_id, None)
         if may_expire(state):
             self._by_age[session_id] = (now, state)
         else:
@@ -44,6 +46,9 @@ class MemoryStore:
         for oldest, (seen, _) in list(islice(self._by_age.items(), 2)):
             if now - seen > self._idle_seconds:
                 del self._by_age[oldest]
+
+    def count(self) -> int:
+        return len(self._by_age) + len(self._blocked)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -91,6 +96,9 @@ class DiskStore:
         self._writes += 1
         if self._writes % _SWEEP_EVERY == 0:
             self._sweep(now)
+
+    def count(self) -> int:
+        return self._database.property_int_value("rocksdb.estimate-num-keys") or 0
 
     def close(self) -> None:
         self._database.close()

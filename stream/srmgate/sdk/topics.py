@@ -24,6 +24,7 @@ class Topics(Struct, frozen=True):
     verdicts: str
     alerts: str
     control: str
+    rulings: str
     rejected: str
     forwarded: str
     changelog: str

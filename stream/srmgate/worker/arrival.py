@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from srmgate.worker.wire.batches import Fetched
+from srmgate.sdk.kafka.wire.batches import Fetched
 
 Headers = Sequence[tuple[str, bytes]]
 

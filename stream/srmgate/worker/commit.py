@@ -20,11 +20,11 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from srmgate.worker.faust_parts.table import SessionStore
+from srmgate.worker.fence import Changes, FencedWriter
 from srmgate.worker.judge import Judgement
 from srmgate.worker.lease import Lease
 from srmgate.worker.merge import Chunk
 from srmgate.worker.site import Site
-from srmgate.worker.wire.fence import Changes, FencedWriter
 
 
 class Tenure(Struct, frozen=True):

@@ -18,10 +18,10 @@ from srmgate.engine import may_expire
 from srmgate.model.errors import StateError
 from srmgate.model.state import decode_state
 from srmgate.worker.faust_parts.table import SessionStore
+from srmgate.worker.fence import Changes
 from srmgate.worker.outbox import Record
 from srmgate.worker.stored import SESSION_PREFIX, Claim, decode_stored
 from srmgate.worker.takeover import claim_record
-from srmgate.worker.wire.fence import Changes
 
 # Each save also keeps the fence up, since a broker forgets a producer that is silent for a day.
 _SAVE_MS = 60_000

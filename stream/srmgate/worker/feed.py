@@ -2,11 +2,11 @@
 
 from aiokafka import AIOKafkaClient
 
+from srmgate.sdk.kafka.wire.leaders import LATEST, offsets_at
+from srmgate.sdk.kafka.wire.reader import Reader
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.layout import Layout
 from srmgate.worker.merge import Chunk, Merge
-from srmgate.worker.wire.leaders import LATEST, offsets_at
-from srmgate.worker.wire.reader import Reader
 
 
 class Feed:

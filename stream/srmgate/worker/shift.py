@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from aiokafka import TopicPartition
 from msgspec import Struct
 
+from srmgate.sdk.kafka.wire.leaders import EARLIEST, LATEST, offsets_at
+from srmgate.sdk.kafka.wire.reader import Reader
 from srmgate.worker.commit import Tenure
 from srmgate.worker.expiry import Expiry
 from srmgate.worker.faust_parts.table import SessionStore
@@ -20,8 +22,6 @@ from srmgate.worker.merge import Chunk, Offsets
 from srmgate.worker.settings import DAY_MS
 from srmgate.worker.site import Site
 from srmgate.worker.takeover import take_over
-from srmgate.worker.wire.leaders import EARLIEST, LATEST, offsets_at
-from srmgate.worker.wire.reader import Reader
 
 log = logging.getLogger(__name__)
 

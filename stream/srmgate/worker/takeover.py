@@ -8,17 +8,17 @@ from contextlib import aclosing, closing
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
+from srmgate.sdk.kafka.wire.batches import Fetched
+from srmgate.sdk.kafka.wire.leaders import LATEST, offsets_at
+from srmgate.sdk.kafka.wire.reader import Reader
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.faust_parts.table import SessionStore
+from srmgate.worker.fence import FencedWriter
 from srmgate.worker.layout import HOW_TO_GROW
 from srmgate.worker.lease import DeposedError, Lease
 from srmgate.worker.outbox import Record
 from srmgate.worker.site import Site
 from srmgate.worker.stored import CLAIM_KEY, Claim, decode_claim, encode_stored
-from srmgate.worker.wire.batches import Fetched
-from srmgate.worker.wire.fence import FencedWriter
-from srmgate.worker.wire.leaders import LATEST, offsets_at
-from srmgate.worker.wire.reader import Reader
 
 log = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from srmgate.cli import main
 from srmgate.worker.commit import Tenure
 from srmgate.worker.faust_parts.table import SessionStore
+from srmgate.worker.fence import FencedWriter
 from srmgate.worker.judge import Judgement
 from srmgate.worker.lease import SESSION_TIMEOUT_SECONDS, Lease
 from srmgate.worker.outbox import Outbox
-from srmgate.worker.wire.fence import FencedWriter
 
 STEPS = {
     "claimed": (FencedWriter, "open"),

@@ -27,12 +27,12 @@ class BlockingKafkaGate:
             self._stop()
             raise
 
-    def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
+    def submit(self, event: Event | Mapping[str, Any], *, wait: float = 0) -> Verdict | None:
         if self._loop.is_closed():
             raise StreamError("the gate is closed")
         if self._process != os.getpid():
             raise StreamError("a Kafka client does not survive a fork: connect after it")
-        return self._run(self._gate.submit(event))
+        return self._run(self._gate.submit(event, wait=wait))
 
     def close(self) -> None:
         if not self._loop.is_closed() and self._process == os.getpid():

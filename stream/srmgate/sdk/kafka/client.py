@@ -30,6 +30,7 @@ class NoVerdictError(StreamError):
 class _Waiter:
     action: Outgoing
     verdict: asyncio.Future[Verdict]
+    ruled: asyncio.Future[Verdict]
     saw_other_action: bool = False
 
     def offer(self, verdict: Verdict) -> None:
@@ -37,6 +38,8 @@ class _Waiter:
             self.saw_other_action = True
         elif not self.verdict.done():
             self.verdict.set_result(verdict)
+        elif verdict.supersedes and not self.ruled.done():
+            self.ruled.set_result(verdict)
 
 
 class KafkaGate:
@@ -81,30 +84,35 @@ class KafkaGate:
         self._give_up("the gate is closed")
         await self._stack.aclose()
 
-    async def submit(self, event: Event | Mapping[str, Any]) -> Verdict | None:
+    async def submit(self, event: Event | Mapping[str, Any], *, wait: float = 0) -> Verdict | None:
         """An action's verdict; for any other event None, once Kafka has stored it.
 
+        A `review` is given only after `wait` seconds in which no operator has ruled on it.
         An invalid action that shows its `event_id` is blocked, as by `Gate`, if Kafka can carry it.
         Any other invalid event raises `InvalidEventError`, and trouble with Kafka `StreamError`:
         run nothing.
         """
         sent = outgoing(event)
         if sent.digest is not None:
-            return await self.ask(sent)
+            return await self.ask(sent, wait)
         await self._send(sent.session_id, sent.value)
         return None
 
-    async def ask(self, action: Outgoing) -> Verdict:
+    async def ask(self, action: Outgoing, wait: float = 0) -> Verdict:
         """`submit` for an action that is ready to be sent."""
         loop = asyncio.get_running_loop()
         deadline = loop.time() + self._timeout
         ids = (action.session_id, action.event_id)
-        waiter = _Waiter(action, loop.create_future())
+        waiter = _Waiter(action, loop.create_future(), loop.create_future())
         self._waiters.setdefault(ids, []).append(waiter)
         try:
             await self._send(action.session_id, action.value)
             async with asyncio.timeout_at(deadline):
-                return await waiter.verdict
+                verdict = await waiter.verdict
+            if wait and verdict.awaits_review:
+                await asyncio.wait([waiter.ruled], timeout=wait)
+                return waiter.ruled.result() if waiter.ruled.done() else verdict
+            return verdict
         except TimeoutError:
             cause = (
                 "the only verdict with its ids was for another tool or other arguments"

@@ -13,10 +13,10 @@ from aiokafka.errors import InvalidProducerEpoch, OutOfOrderSequenceNumber
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
+from srmgate.sdk.kafka.wire.leaders import RefusedError, ask
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.lease import DeposedError
 from srmgate.worker.outbox import BATCH_BYTES, Record
-from srmgate.worker.wire.leaders import RefusedError, ask
 
 TERMS_PER_ID = 32_000
 """An epoch has 15 bits, so the producer id moves on after this many terms."""

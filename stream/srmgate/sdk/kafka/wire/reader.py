@@ -10,8 +10,8 @@ from aiokafka.consumer.fetcher import READ_COMMITTED
 from aiokafka.errors import OffsetOutOfRangeError
 from aiokafka.protocol.fetch import FetchRequest
 
-from srmgate.worker.wire.batches import Fetched, unpack
-from srmgate.worker.wire.leaders import EARLIEST, RefusedError, ask_once, by_leader, offsets_at
+from srmgate.sdk.kafka.wire.batches import Fetched, unpack
+from srmgate.sdk.kafka.wire.leaders import EARLIEST, RefusedError, ask_once, by_leader, offsets_at
 
 log = logging.getLogger(__name__)
 

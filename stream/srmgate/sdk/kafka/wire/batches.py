@@ -7,8 +7,8 @@ from aiokafka.record.util import calc_crc32c
 from msgspec import Struct
 
 from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.sdk.kafka.wire.inflate import INFLATE_ERRORS, Readable, inflating
 from srmgate.sdk.topics import StreamError
-from srmgate.worker.wire.inflate import INFLATE_ERRORS, Readable, inflating
 
 MAX_INFLATED_BYTES = 1024 * 1024 * 1024
 """Bounds the time that one batch can take. Memory is bounded without it."""

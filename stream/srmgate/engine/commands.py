@@ -1,0 +1,120 @@
+"""An operator's command: a pure function of the session's state, as `decide` is."""
+
+from hashlib import sha256
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from srmgate.engine import holds
+from srmgate.engine.alerts import report_ruling
+from srmgate.memory.fingerprints import SIZE, remember
+from srmgate.memory.receipts import verdict_in
+from srmgate.model.alert import Alert
+from srmgate.model.commands import Command, Ruling
+from srmgate.model.errors import CommandError
+from srmgate.model.state import Hold, SessionState
+from srmgate.model.verdict import Verdict
+from srmgate.parse.secrets import printable
+from srmgate.policy import Policy
+
+_RECENT_COMMANDS = 64
+
+
+class Obeyed(Struct, frozen=True):
+    """`verdicts` supersede the reviews that the command has ended."""
+
+    state: SessionState | None
+    ruling: Ruling
+    verdicts: tuple[Verdict, ...] = ()
+    alerts: tuple[Alert, ...] = ()
+
+
+def obey(policy: Policy, state: SessionState | None, command: Command, received_ms: int) -> Obeyed:
+    """A command that is refused changes nothing, and its ruling says why."""
+    command = replace(
+        command, operator=printable(command.operator, 64), reason=printable(command.reason, 1024)
+    )
+    if state is None:
+        return Obeyed(None, Ruling(command, received_ms, refused="there is no such session"))
+    try:
+        after, ended = _carried_out(_noted(state, command), command)
+    except CommandError as error:
+        return Obeyed(state, Ruling(command, received_ms, state.turn, str(error)))
+    verdicts = tuple(_superseding(after, hold, command.session_id) for hold in ended)
+    if command.type in ("approve", "deny"):
+        (hold,) = ended
+        command = replace(
+            command, turn=hold.turn, event_id=hold.event_id, action_digest=hold.digest
+        )
+    ruling = Ruling(command, received_ms, state.turn)
+    after, alert = report_ruling(policy, after, command, ruling)
+    return Obeyed(after, ruling, verdicts, (alert,))
+
+
+def _noted(state: SessionState, command: Command) -> SessionState:
+    if command.command_id is None:
+        return state
+    mark = sha256(command.command_id.encode()).digest()[:SIZE]
+    if mark in state.oversight.commands:
+        raise CommandError("a command with this id has been carried out already")
+    commands = remember(state.oversight.commands, [mark], _RECENT_COMMANDS)
+    return replace(state, oversight=replace(state.oversight, commands=commands))
+
+
+def _carried_out(state: SessionState, command: Command) -> tuple[SessionState, list[Hold]]:
+    if command.type == "release":
+        return _released(state), []
+    if command.type == "block":
+        if state.oversight.is_blocked:
+            raise CommandError("an operator has blocked the session already")
+        state = replace(state, oversight=replace(state.oversight, is_blocked=True))
+        waiting = [hold for hold in state.oversight.holds if hold.outcome == "review"]
+        return _ended(state, waiting, command)
+    hold = _named(state, command)
+    if command.type == "approve":
+        if state.is_blocked:
+            raise CommandError("the session is blocked. Release it first")
+        # A turn that a person has cleared casts no doubt on later ones.
+        held = tuple(turn for turn in state.ledger.held if turn != hold.turn)
+        state = replace(state, ledger=replace(state.ledger, held=held))
+    return _ended(state, [hold], command)
+
+
+def _named(state: SessionState, command: Command) -> Hold:
+    for hold in state.oversight.holds:
+        if command.turn in (None, hold.turn) and command.event_id in (None, hold.event_id):
+            if command.action_digest not in (None, hold.digest):
+                raise CommandError("the action that is held has another digest")
+            if hold.outcome != "review":
+                done = "approved" if hold.outcome == "allow" else "denied"
+                raise CommandError(f"{hold.operator} has {done} that action already")
+            return hold
+    raise CommandError("no such action awaits review")
+
+
+def _ended(
+    state: SessionState, waiting: list[Hold], command: Command
+) -> tuple[SessionState, list[Hold]]:
+    outcome = "allow" if command.type == "approve" else "block"
+    ended = {
+        hold.turn: replace(hold, outcome=outcome, operator=command.operator) for hold in waiting
+    }
+    now = tuple(ended.get(hold.turn, hold) for hold in state.oversight.holds)
+    return holds.with_holds(state, now), list(ended.values())
+
+
+def _released(state: SessionState) -> SessionState:
+    """The doubts go. What the session has read and been told stays, so its rules still apply."""
+    if not state.is_blocked and not state.incident.severity:
+        raise CommandError("the session is not blocked, and has no open incident")
+    return replace(
+        state,
+        risk=replace(state.risk, risk=0.0, latched_at=0, risky_turns=(), pressure=0.0),
+        ledger=replace(state.ledger, held=(), suspicion=0.0, suspected_at=0),
+        oversight=replace(state.oversight, is_blocked=False),
+    )
+
+
+def _superseding(state: SessionState, hold: Hold, session_id: str) -> Verdict:
+    first = verdict_in(hold.receipt, state.receipts, session_id, hold.event_id, hold.digest)
+    return holds.standing(state, hold, first)

@@ -1,0 +1,75 @@
+"""What an operator tells the gate, and the record of what came of it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from srmgate.model.errors import CommandError
+from srmgate.model.events import MAX_NAME_LENGTH
+
+MAX_COMMAND_BYTES = 64 * 1024
+
+CommandType = Literal["approve", "deny", "release", "block"]
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+Words = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+ShortName = Annotated[str, Meta(min_length=1, max_length=128)]
+
+
+class Command(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """`approve` and `deny` name a held action by its `turn` or its `event_id`.
+
+    With `action_digest` they apply only if the action is the one that the operator saw.
+    """
+
+    type: CommandType
+    session_id: Name
+    operator: ShortName
+    reason: Words
+    command_id: ShortName | None = None
+    turn: Annotated[int, Meta(ge=1, lt=2**32)] | None = None
+    event_id: Name | None = None
+    action_digest: ShortName | None = None
+
+    def __post_init__(self) -> None:
+        if not self.operator.strip() or not self.reason.strip():
+            raise ValueError("A command says who gives it and why, in `operator` and `reason`")
+        names_an_action = self.turn is not None or self.event_id is not None
+        if names_an_action != (self.type in ("approve", "deny")):
+            raise ValueError("`approve` and `deny`, and no others, take a `turn` or an `event_id`")
+
+
+class Ruling(Struct, frozen=True, omit_defaults=True):
+    """Who told the gate what, when and why. `refused` is the cause, if it was not carried out."""
+
+    command: Command | None
+    """None if it could not be read."""
+    time: int
+    after_turn: int = 0
+    """How many actions the session had made by then."""
+    refused: str | None = None
+
+
+_decode = msgspec.json.Decoder(Command).decode
+
+
+def decode_command(raw: bytes) -> Command:
+    """The command in one JSON object, or `CommandError`."""
+    if len(raw) > MAX_COMMAND_BYTES:
+        raise CommandError(f"the command is larger than {MAX_COMMAND_BYTES >> 10} KiB")
+    try:
+        return _decode(raw.removeprefix(b"\xef\xbb\xbf"))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise CommandError(f"the command is invalid: {str(error)[:300]}") from None
+
+
+def to_command(command: Command | Mapping[str, Any]) -> Command:
+    """A dict or typed command, checked exactly as it would be on the wire."""
+    return decode_command(msgspec.json.encode(command))
+
+
+def carried_out(ruling: Ruling) -> Ruling:
+    if ruling.refused:
+        raise CommandError(f"not carried out: {ruling.refused}")
+    return ruling

@@ -1,0 +1,2 @@
+# Laid over `default`: everything is judged and alerted, and nothing is held.
+mode: observe

@@ -1,0 +1,42 @@
+"""Send an operator's command to the workers, and await their ruling."""
+
+import asyncio
+import uuid
+
+import msgspec
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+
+from srmgate.model.codec import encode_json
+from srmgate.model.commands import Command, Ruling
+from srmgate.sdk.kafka.cluster import Connection, connected
+from srmgate.sdk.kafka.reading import follow, offsets_of
+from srmgate.sdk.kafka.wire.leaders import LATEST
+from srmgate.sdk.topics import StreamError, Topics
+
+_decode_ruling = msgspec.json.Decoder(Ruling).decode
+
+
+async def send_command(
+    connection: Connection, topics: Topics, command: Command, timeout: float = 30.0
+) -> Ruling:
+    """The ruling, which may be a refusal. Raises `StreamError` if none comes."""
+    command = msgspec.structs.replace(command, command_id=command.command_id or uuid.uuid4().hex)
+    try:
+        async with asyncio.timeout(timeout), connected(connection) as client:
+            starts = await offsets_of(client, [topics.rulings], LATEST)
+            async with AIOKafkaProducer(**connection, enable_idempotence=True) as producer:
+                key = command.session_id.encode()
+                await producer.send_and_wait(topics.control, encode_json(command), key)
+            async for _, records in follow(client, starts):
+                for ruling in (_decode_ruling(each.value or b"") for each in records):
+                    if ruling.command and ruling.command.command_id == command.command_id:
+                        return ruling
+    except (KafkaError, msgspec.DecodeError) as error:
+        raise StreamError(f"the command was not confirmed: {error}") from error
+    except TimeoutError:
+        pass
+    raise StreamError(
+        f"no worker answered in {timeout:g} s. If the command reached {topics.control}, "
+        "it will be carried out when one has caught up"
+    )

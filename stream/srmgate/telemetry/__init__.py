@@ -1,0 +1,1 @@
+"""What a long-running gate tells its operators: metrics and logs."""
