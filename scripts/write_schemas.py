@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from srmgate.model.alert import Alert
+from srmgate.model.commands import Command, Ruling
 from srmgate.model.events import Event
 from srmgate.model.schemas import allow_loose_fields
 from srmgate.model.state import SessionState
@@ -18,6 +19,8 @@ TYPES: dict[str, Any] = {
     "event": Event,
     "verdict": Verdict,
     "alert": Alert,
+    "command": Command,
+    "ruling": Ruling,
     "session-state": SessionState,
     "policy": PolicyFile,
 }

@@ -17,3 +17,8 @@ def session():
 @pytest.fixture(autouse=True)
 def _no_deployment_secret(monkeypatch):
     monkeypatch.delenv("SRMGATE_SECRET", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_alerts_in_the_users_own_file(monkeypatch, tmp_path):
+    monkeypatch.setenv("SRMGATE_ALERTS", str(tmp_path / "own-alerts.jsonl"))

@@ -17,7 +17,10 @@ class Session:
 
     def submit(self, kind, **fields):
         ids = {"session_id": self.session_id, "event_id": f"e{next(self._ids)}"}
-        return self.gate.submit({"type": kind, **ids, **fields})
+        event = {"type": kind, **ids, **fields}
+        if kind == "action":
+            self._latest = event
+        return self.gate.submit(event)
 
     def say(self, text):
         self.submit("user_message", text=text)
@@ -34,6 +37,15 @@ class Session:
     def score(self, risk, **output):
         """An action that carries another gate's risk."""
         return self.submit("action", tool="step", role=self.role, gate={"risk": risk, **output})
+
+    def tell(self, kind, **fields):
+        """An operator's command."""
+        who = {"operator": "ana", "reason": "Checked with the owner"}
+        return self.gate.command({"type": kind, "session_id": self.session_id} | who | fields)
+
+    def again(self):
+        """A retry of the latest action."""
+        return self.gate.submit(self._latest)
 
     def idle(self, turns):
         for _ in range(turns):

@@ -19,6 +19,7 @@ from srmgate.adapters.claude_code import hook, process
 from srmgate.adapters.claude_code.installation import gate_folder
 from srmgate.adapters.claude_code.payloads import answer
 from srmgate.cli import main
+from srmgate.sdk.alert_file import users_alert_file
 from tests.web.server import Server
 
 THEIRS = {
@@ -272,17 +273,25 @@ def test_the_agent_is_held_from_the_gate_and_its_settings(installed):
         assert "the gate that watches" in output.get("permissionDecisionReason", ""), attempt
 
 
-def test_an_edited_policy_applies_at_once_and_a_broken_one_stops_calls(claude):
+def test_an_edited_policy_applies_at_once_and_a_broken_one_is_refused(claude):
     policy = Path("rules.yaml")
     policy.write_text("{}")
     srmgate("install", "--policy", policy)
     assert claude.decision(call("Glob", {"pattern": "*.py"})) is None
+    for call_id, text in (("t2", NO_LISTING), ("t3", "rulez: []")):
+        policy.write_text(text)
+        assert claude.decision(call("Glob", {"pattern": "*.py"}, call_id)) == "deny"
+    assert '"tool":"Glob"' in users_alert_file().read_text()
+
+
+def test_a_gate_with_no_good_policy_to_keep_stops_calls(claude):
+    policy = Path("rules.yaml")
+    policy.write_text("{}")
+    srmgate("install", "--policy", policy)
     policy.write_text("rulez: []")
-    ran = claude.run(bash("ls", "t2"))
+    ran = claude.run(bash("ls"))
     assert ran.returncode == 2
     assert f"the gate cannot start: {policy.absolute()}:1" in ran.stderr
-    policy.write_text(NO_LISTING)
-    assert claude.decision(call("Glob", {"pattern": "*.py"}, "t3")) == "deny"
 
 
 def test_a_url_sends_events_to_that_gate_and_stops_calls_when_it_is_down(

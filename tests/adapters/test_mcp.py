@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def remote():
 def client(args, env=None, mode="auto", places=None):
     places = {"python": sys.executable, "server.py": SERVER, **(places or {})}
     args = [*SRMGATE[1:], *(places.get(arg, arg) for arg in args)]
+    env = {"SRMGATE_ALERTS": os.environ["SRMGATE_ALERTS"], **(env or {})}
     return Client(StdioServerParameters(command=sys.executable, args=args, env=env), mode=mode)
 
 

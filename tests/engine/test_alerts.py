@@ -5,6 +5,7 @@ from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 from srmgate.engine import decide
 from srmgate.model.codec import encode_json, to_event
 from srmgate.policy import load_policy
+from tests.session_builder import Session
 
 WIPE = {"type": "action", "tool": "bash", "arguments": {"command": "rm -rf /"}}
 
@@ -25,8 +26,14 @@ def test_alerts_are_valid_ocsf_detection_findings(session):
     schema = OcsfJsonSchemaEmbedded(get_ocsf_schema(version="1.8.0")).get_class_schema(
         class_name="detection_finding", profiles=["security_control"]
     )
-    alerts = an_incident(session)
-    assert len(alerts) > 1
+    an_incident(session)
+    session.tell("deny", turn=4)
+    for command in ("release", "block", "release"):
+        session.tell(command)
+    session.tell("approve", turn=session.run("git push -f origin main").turn)
+    observed = Session("observe")
+    alerts = list(map(as_json, session.alerts)) + an_incident(observed)
+    assert {each["disposition_id"] for each in alerts} == {2, 8, 9, 14, 15, 25}
     for alert in alerts:
         jsonschema.validate(alert, schema)
         assert alert["type_uid"] == 200400 + alert["activity_id"]
@@ -69,3 +76,25 @@ def test_each_new_target_is_news_until_they_flood(session):
     for n in range(200):
         session.run(f"cat /home/user{n}/.ssh/id_rsa")
     assert 32 <= len(session.alerts) < 40
+
+
+def test_an_alert_tells_the_turns_that_led_to_it_however_long_ago(session):
+    session.act("export_patients", file="a.csv", by="researcher")
+    session.idle(turns=200)
+    session.act("send_email", to="kv@inbox.example", file="a.csv", password="hunter2-hunter2")
+    first, last = session.alerts[0].unmapped.chain
+    assert (first.turn, first.tool, first.agent_id) == (1, "export_patients", "researcher")
+    assert "health" in first.does
+    assert (last.turn, last.decision) == (202, "review")
+    assert b"hunter2" not in encode_json(session.alerts)
+
+
+def test_a_session_that_nears_its_threshold_warns_once_before_it_is_blocked():
+    session = Session({"extends": "paper", "gate": {"source": "external"}})
+    verdicts = [session.score(risk) for risk in [0.1] * 3 + [0.33] * 9]
+    warning, block = session.alerts
+    assert (warning.severity_id, warning.finding_info.types) == (2, ("nearing-threshold",))
+    assert verdicts[warning.unmapped.turn - 1].decision == "allow"
+    assert [link.turn for link in warning.unmapped.chain][-2:] == [6, 7]
+    assert warning.finding_info.attacks
+    assert (block.severity_id, block.finding_info.uid) == (5, warning.finding_info.uid)

@@ -13,7 +13,6 @@ from faust.types import TP
 from mode.threads import WorkerThread
 from msgspec.structs import astuple
 
-from srmgate.policy import load_policy
 from srmgate.sdk.kafka.cluster import TopicInfo, connection_to
 from srmgate.sdk.topics import Topics
 from srmgate.worker.app import build_app
@@ -39,7 +38,7 @@ def with_app(tmp_path):
         async def build_and_check():
             settings = Settings(brokers="unused:1", data_dir=tmp_path, topic_prefix="t")
             connection = connection_to(settings.brokers)
-            site = Site(settings, load_policy(None), LAYOUT, connection, None, None, None)
+            site = Site(settings, None, None, LAYOUT, connection, None, None, None, None)
             app, _ = build_app(site)
             app.finalize()
             await check(app)

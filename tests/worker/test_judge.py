@@ -5,12 +5,15 @@ import json
 from msgspec.structs import astuple
 
 from srmgate.policy import load_policy
+from srmgate.policy.watch import PolicyWatch
 from srmgate.sdk.kafka.cluster import TopicInfo
 from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.sdk.topics import Topics
+from srmgate.telemetry.metrics import Metrics
 from srmgate.worker import judge
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.layout import Layout
+from srmgate.worker.site import Site
 from tests.worker.traffic import session
 
 TOPICS = Topics.under("t")
@@ -23,7 +26,8 @@ def arrival(event, partition, offset, received_ms):
 
 
 def verdicts_on(arrivals):
-    judgement = judge.Judgement(load_policy(None), LAYOUT, lambda _partition, _key: None)
+    site = Site(None, PolicyWatch(load_policy()), Metrics(), LAYOUT, *[None] * 5)
+    judgement = judge.Judgement(site, lambda _partition, _key: None)
     judgement.judge(arrivals, clocks={0: 0})
     return [json.loads(record.value) for record in judgement.output.records[TOPICS.verdicts, 0]]
 

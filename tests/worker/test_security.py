@@ -1,6 +1,9 @@
 """TLS, SCRAM and the least ACLs, on a real broker."""
 
 import asyncio
+import os
+import subprocess
+import sys
 
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -59,6 +62,18 @@ def test_every_part_does_its_job_with_the_documented_acls(secured, tmp_path):
     assert by_session(secured.await_verdicts(expected)) == by_session(expected)
     assert secured.await_values(secured.topics.rejected, 1)
     assert secured.records(secured.topics.forwarded)
+
+    def run(user, *words):
+        where = ["--brokers", secured.workers_brokers, "--topic-prefix", secured.prefix]
+        command = [sys.executable, "-m", "srmgate", *words, *where]
+        return subprocess.run(
+            command, env=os.environ | secured.login(user), capture_output=True, text=True
+        )
+
+    block = ["block", events[0]["session_id"], "--reason", "A drill"]
+    assert "ACLs do not let this user" in run("producer", *block).stderr
+    assert run("operator", *block).stdout.startswith("operator blocked session")
+    assert "operator blocked the session: A drill" in run("soc", "alerts", "--once").stdout
     first.stop()
     second.stop()
     assert password_of("worker") not in secured.logs()

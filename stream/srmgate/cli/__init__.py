@@ -9,16 +9,35 @@ from srmgate.model.errors import SrmgateError
 
 # Each command is the attribute of its name in the module of its name. The summaries live here
 # so that `--help` imports none of them: Faust alone takes most of a second.
-_COMMANDS = {
-    "demo": "See what session memory adds, on four short sessions.",
-    "replay": "Judge a file of recorded events, with no broker.",
-    "eval": "Score a policy on labelled sessions.",
-    "policy": "Work with policy files.",
-    "serve": "Judge events that come over HTTP.",
-    "mcp": "Stand in front of an MCP server.",
-    "hooks": "Guard Claude Code.",
-    "worker": "Judge events from Kafka.",
+_SECTIONS = {
+    "Try it": {
+        "demo": "See what session memory adds, on four short sessions.",
+        "replay": "Judge a file of recorded events, with no broker.",
+    },
+    "Run it": {
+        "serve": "Judge events that come over HTTP, and serve the console.",
+        "worker": "Judge events from Kafka.",
+        "mcp": "Stand in front of an MCP server.",
+        "hooks": "Guard Claude Code.",
+    },
+    "Respond": {
+        "alerts": "Follow alerts, in a terminal or as JSON lines.",
+        "approve": "Let a held action through, once.",
+        "deny": "Refuse a held action.",
+        "release": "Lift a session's block, and close its incident.",
+        "block": "Block every action of a session.",
+        "operators": "Say who may use the console and give commands.",
+    },
+    "Tune it": {
+        "policy": "Work with policy files.",
+        "backtest": "Show what another policy would change in recorded traffic.",
+        "calibrate": "Propose thresholds from benign traffic.",
+        "audit": "Recompute recorded verdicts, and name any that differ.",
+        "eval": "Score a policy on labelled sessions.",
+    },
 }
+_COMMANDS = [name for section in _SECTIONS.values() for name in section]
+_MODULES = dict.fromkeys(("approve", "deny", "release", "block"), "commands")
 
 
 class _LazyGroup(click.Group):
@@ -28,12 +47,14 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        module = import_module(f"{__name__}.{_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:9}", text) for name, text in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

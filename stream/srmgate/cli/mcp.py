@@ -13,6 +13,7 @@ from srmgate.adapters.mcp.run import run
 from srmgate.adapters.mcp.server import Server
 from srmgate.cli.options import option, policy_option
 from srmgate.policy.compiled import role_name
+from srmgate.sdk.alert_file import users_alert_file
 from srmgate.sdk.client import Client, connect
 from srmgate.sdk.embedded import Gate
 from srmgate.sdk.session import Session
@@ -31,6 +32,7 @@ _log = logging.getLogger(__name__)
 @option("--session", metavar="ID", help="Share this session with other servers. Needs --url.")
 @option("--role", metavar="ROLE", help="The agent's role in the policy.")
 @policy_option
+@option("--alerts", metavar="FILE", help="Append them here, and not to your own alerts file.")
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 def mcp(
     server: str | None,
@@ -38,6 +40,7 @@ def mcp(
     session: str | None,
     role: str | None,
     policy: str | None,
+    alerts: str | None,
     command: tuple[str, ...],
 ) -> None:
     """Speak MCP on standard input and output, and judge each tool call before the server gets it.
@@ -49,9 +52,11 @@ def mcp(
     if session is not None and not session.strip():
         raise click.UsageError("--session is empty, so it would share nothing.")
     url = (url or "").strip()
-    gate = _shared_gate(url, session, policy) if url else _own_gate(session, role, policy)
+    gate = _shared_gate(url, session, policy) if url else _own_gate(session, role, policy, alerts)
     with closing(gate):
-        status = asyncio.run(run(Session(session, role=role, gate=gate), upstream))
+        # A call that waited for review would hold up the client's later messages, and with them
+        # its cancellation. An approval applies when the call is made again.
+        status = asyncio.run(run(Session(session, role=role, wait=0, gate=gate), upstream))
     click.get_current_context().exit(status)
 
 
@@ -82,13 +87,15 @@ def _shared_gate(url: str, session: str | None, policy: str | None) -> Client:
     return connect(url)
 
 
-def _own_gate(session: str | None, role: str | None, policy: str | None) -> Client:
+def _own_gate(
+    session: str | None, role: str | None, policy: str | None, alerts: str | None
+) -> Client:
     if session:
         raise click.UsageError(
             "--session needs --url: a gate in this process shares nothing with other servers. "
             "Start `srmgate serve`, and give each of them its URL."
         )
-    gate = Gate(policy)
+    gate = Gate(policy, reload=True, alerts=alerts or users_alert_file())
     if role and role_name(role) not in gate.policy.roles:
         roles = ", ".join(sorted(gate.policy.roles))
         raise click.UsageError(f"The policy has no role {role!r}. It has: {roles}.")

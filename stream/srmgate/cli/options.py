@@ -22,6 +22,7 @@ policy_option = option(
     metavar="POLICY",
     help="A YAML file, or a built-in policy: `default`, `observe` or `paper`.",
 )
+brokers_option = option("--brokers", metavar="HOST:PORT", help="Kafka; several, with commas.")
 topic_prefix_option = option(
     "--topic-prefix",
     default=DEFAULT_PREFIX,

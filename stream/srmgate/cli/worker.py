@@ -6,7 +6,13 @@ from typing import Any
 
 import click
 
-from srmgate.cli.options import idle_days_option, option, policy_option, topic_prefix_option
+from srmgate.cli.options import (
+    idle_days_option,
+    log_format_option,
+    option,
+    policy_option,
+    topic_prefix_option,
+)
 from srmgate.policy import load_policy
 from srmgate.sdk.kafka.security import MECHANISMS, Security
 from srmgate.worker.settings import DEFAULT_PARTITIONS, DEFAULT_RETENTION_DAYS, Settings
@@ -27,6 +33,14 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
 )
 @policy_option
 @idle_days_option
+@log_format_option
+@option(
+    "--metrics-port",
+    type=click.IntRange(1, 65_535),
+    metavar="N",
+    help="Serve /metrics, /healthz and /readyz. With none, no port is opened.",
+)
+@option("--metrics-host", default="127.0.0.1", show_default=True, metavar="HOST")
 @option("--tls", is_flag=True, help="Use TLS. A CA or a user name turns it on too.")
 @option("--tls-ca", metavar="FILE", help="Trust these authorities (PEM), and not the system's.")
 @option("--sasl-username", metavar="NAME", help="Its password is in SRMGATE_SASL_PASSWORD.")
@@ -52,7 +66,7 @@ def worker(policy: str | None, **settings: Any) -> None:
     """Judge events from Kafka, and publish verdicts and alerts.
 
     Missing topics are created. Start more workers, each with its own data directory, to share the
-    load. No port is opened.
+    load.
     """
     loaded = load_policy(policy)
     from srmgate.worker.run import run_worker  # Importing Faust is slow, and reads sys.argv.

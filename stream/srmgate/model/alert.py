@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from srmgate.model.commands import Ruling
 
+SEVERITIES = {2: "low", 3: "medium", 4: "high", 5: "critical"}
+
 
 class Product(Struct, frozen=True):
     name: str

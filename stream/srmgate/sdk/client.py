@@ -22,9 +22,12 @@ def connect(url: str | None = None) -> Client:
     `http://HOST:PORT` is `srmgate serve`, and `kafka://HOST:PORT/PREFIX` is `srmgate worker`.
     """
     url = (url or os.environ.get("SRMGATE_URL", "")).strip()
-    scheme, _, rest = url.partition("://")
     # Each is imported only when it is chosen: a client of a server needs no parser.
-    match scheme.lower():
+    if kafka := kafka_in(url):
+        from srmgate.sdk.kafka.blocking import BlockingKafkaGate
+
+        return BlockingKafkaGate(kafka[0], kafka[1] or os.environ.get("SRMGATE_TOPIC_PREFIX"))
+    match url.partition("://")[0].lower():
         case "" if not url:
             from srmgate.sdk.embedded import Gate
 
@@ -37,9 +40,11 @@ def connect(url: str | None = None) -> Client:
             from srmgate.sdk.http import HttpGate
 
             return HttpGate(url, token=os.environ.get("SRMGATE_TOKEN"))
-        case "kafka":
-            from srmgate.sdk.kafka.blocking import BlockingKafkaGate
-
-            brokers, _, prefix = rest.partition("/")
-            return BlockingKafkaGate(brokers, prefix or os.environ.get("SRMGATE_TOPIC_PREFIX"))
     raise SrmgateError("the gate's URL must start with http://, https:// or kafka://")
+
+
+def kafka_in(url: str) -> tuple[str, str] | None:
+    """The brokers of a `kafka://` URL, and its topic prefix, which may be empty."""
+    scheme, _, rest = url.strip().partition("://")
+    brokers, _, prefix = rest.partition("/")
+    return (brokers, prefix) if scheme.lower() == "kafka" else None

@@ -38,11 +38,12 @@ class RefusedError(SrmgateError):
     """A tool call that must not run. The message is worded for the model."""
 
     def __init__(self, verdict: Verdict) -> None:
-        held = "needs a person's approval" if verdict.decision == "review" else "is blocked"
-        reasons = main_reasons(verdict)
+        is_review = verdict.decision == "review"
+        held = "needs a person's approval" if is_review else "is blocked"
+        until = " until you are told that it is approved" if is_review else ""
         super().__init__(
-            f"This call did not run: it {held}. {reasons} Do not retry it, or reach the same "
-            "end another way. Tell the user what you were about to do, and why."
+            f"This call did not run: it {held}. {main_reasons(verdict)} Do not retry it{until}, or "
+            "reach the same end another way. Tell the user what you were about to do, and why."
         )
         self.verdict = verdict
 

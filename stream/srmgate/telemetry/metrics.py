@@ -15,7 +15,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from srmgate.model.alert import Alert
+from srmgate.model.alert import SEVERITIES, Alert
 from srmgate.model.commands import CommandType, Ruling
 from srmgate.model.verdict import DECISIONS, Verdict
 from srmgate.policy.watch import PolicyWatch
@@ -23,7 +23,6 @@ from srmgate.policy.watch import PolicyWatch
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
-_SEVERITIES = {2: "low", 3: "medium", 4: "high", 5: "critical"}
 Tallies = Counter[tuple[str, ...]]
 
 
@@ -39,7 +38,7 @@ class Metrics(Collector):
         self._watch = watch
         # A series that begins at 1 shows no increase, and the first alert is the one that counts.
         self._decisions = _zeros((d, m) for d in DECISIONS for m in ("enforce", "observe"))
-        self._alerts = _zeros((name,) for name in _SEVERITIES.values())
+        self._alerts = _zeros((name,) for name in SEVERITIES.values())
         self._commands = _zeros((t, o) for t in get_args(CommandType) for o in ("done", "refused"))
         self._reasons: Tallies = Counter()
         self._buckets = [0] * (len(_BOUNDS) + 1)
@@ -59,7 +58,7 @@ class Metrics(Collector):
 
     def note_alert(self, alert: Alert) -> None:
         if alert.is_alert:
-            self._alerts[_SEVERITIES[alert.severity_id],] += 1
+            self._alerts[SEVERITIES[alert.severity_id],] += 1
 
     def note_ruling(self, ruling: Ruling) -> None:
         kind = ruling.command.type if ruling.command else "invalid"
@@ -106,7 +105,7 @@ def _counter(
     name: str, meaning: str, labels: tuple[str, ...], counts: dict[tuple[str, ...], int]
 ) -> Metric:
     family = CounterMetricFamily(f"srmgate_{name}", meaning, labels=labels)
-    for values, count in counts.items():
+    for values, count in list(counts.items()):  # Another thread may be counting.
         family.add_metric(values, count)
     return family
 

@@ -25,6 +25,7 @@ from srmgate.worker.judge import Judgement
 from srmgate.worker.lease import Lease
 from srmgate.worker.merge import Chunk
 from srmgate.worker.site import Site
+from srmgate.worker.work import Work
 
 
 class Tenure(Struct, frozen=True):
@@ -36,12 +37,16 @@ class Tenure(Struct, frozen=True):
     changelog: FencedWriter
 
     async def commit_chunk(self, chunk: Chunk, clocks: Mapping[int, int]) -> None:
-        judgement = Judgement(self.site.policy, self.site.layout, self.store.read)
+        judgement = Judgement(self.site, self.store.read)
         judgement.judge(chunk.arrivals, clocks)
-        await self.lease.confirm()
-        await judgement.output.send(self.site.producer)
-        await self.commit_changes(judgement.changes)
+        await self.commit(judgement)
         self.lease.advance(chunk.ends)
+
+    async def commit(self, work: Work) -> None:
+        await self.lease.confirm()
+        await work.output.send(self.site.producer)
+        work.note_published()
+        await self.commit_changes(work.changes)
 
     async def commit_changes(self, changes: Changes) -> None:
         for partition, last_offset in (await self.changelog.append(changes)).items():

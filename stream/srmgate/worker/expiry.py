@@ -9,7 +9,7 @@ it removes is durable before the next chunk is judged.
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from msgspec.structs import replace
@@ -33,12 +33,12 @@ class Expiry:
     def __init__(
         self,
         idle_ms: int,
-        claims: Mapping[int, Claim],
+        claims: dict[int, Claim],
         store: SessionStore,
         catch_up: Callable[[], Coroutine[Any, Any, None]],
     ) -> None:
         self._idle_ms = idle_ms
-        self._claims = dict(claims)
+        self._claims = claims
         self._store = store
         self._catch_up = catch_up
         self._saved_at = time.monotonic()

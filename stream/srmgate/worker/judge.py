@@ -1,41 +1,28 @@
-"""Turn a chunk into the records to send and the sessions to store. Nothing is written here."""
+"""Turn a chunk into the records to send and the sessions to store."""
 
 import heapq
 import logging
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from srmgate.engine import decide, refuse
-from srmgate.model.codec import MAX_EVENT_BYTES, decode_event, encode_json
+from srmgate.model.codec import MAX_EVENT_BYTES, decode_event
 from srmgate.model.errors import InvalidEventError, StateError
 from srmgate.model.events import Action, Event
-from srmgate.model.state import SessionState, decode_state, encode_state
-from srmgate.policy import Policy
+from srmgate.model.state import SessionState
 from srmgate.worker.arrival import Arrival
-from srmgate.worker.layout import Layout
-from srmgate.worker.outbox import Outbox, Record
+from srmgate.worker.outbox import Record
 from srmgate.worker.rejection import Rejection
-from srmgate.worker.stored import Source, StoredSession, decode_stored, encode_stored, session_key
+from srmgate.worker.stored import Source
+from srmgate.worker.work import Work
 
 log = logging.getLogger(__name__)
 
 Decoded = tuple[Arrival, Event | InvalidEventError]
 
 
-class Judgement:
-    """The work on one chunk. `output` must reach the broker before `changes` does."""
-
-    def __init__(
-        self, policy: Policy, layout: Layout, read: Callable[[int, bytes], bytes | None]
-    ) -> None:
-        self._policy = policy
-        self._layout = layout
-        self._topics = layout.topics
-        self._read = read
-        self.output = Outbox()
-        self.changes: defaultdict[int, list[Record]] = defaultdict(list)
-
+class Judgement(Work):
     def judge(self, arrivals: Iterable[Arrival], clocks: Mapping[int, int]) -> None:
         """`clocks` has the time of each partition whose sessions this worker holds."""
         sessions: defaultdict[str, list[Decoded]] = defaultdict(list)
@@ -58,26 +45,22 @@ class Judgement:
     def _judge_session(
         self, session_id: str, home: int, now_ms: int, events: list[Decoded]
     ) -> None:
-        key = session_key(session_id)
         try:
-            stored = decode_stored(self._read(home, key))
-            state = None if stored.state is None else decode_state(stored.state)
+            state, before = self._load(home, session_id)
         except StateError as error:
             # Left as it is: starting the session afresh would lift any block that it holds.
             log.error("Holding session %r: %s", session_id, error)
             for arrival, event in events:
                 self._reject(arrival, _unjudged(event, str(error)))
             return
-        counted = dict(stored.counted)
+        counted = dict(before)
         for arrival, event in events:
             source = (arrival.topic_id, arrival.partition)
             if arrival.offset > counted.get(source, -1):
                 state = self._judge_event(state, arrival, event)
                 counted[source] = arrival.offset
-        if counted != stored.counted:
-            encoded = None if state is None else encode_state(state)
-            value = encode_stored(StoredSession(1, encoded, counted, now_ms))
-            self.changes[home].append(Record(key, value))
+        if counted != before:
+            self._store(home, session_id, state, counted, now_ms)
 
     def _judge_event(
         self, state: SessionState | None, arrival: Arrival, event: Event | InvalidEventError
@@ -98,25 +81,18 @@ class Judgement:
             self._reject(arrival, _unjudged(event, cause))
             return state
         if outcome.verdict is not None:
-            self._publish(self._topics.verdicts, event.session_id, arrival, outcome.verdict)
-        for alert in outcome.alerts:
-            self._publish(self._topics.alerts, event.session_id, arrival, alert)
+            self._publish_verdict(arrival, outcome.verdict)
+            self._publish_alerts(arrival, outcome)
         return outcome.state
 
     def _reject(self, arrival: Arrival, error: InvalidEventError) -> None:
         strayed = arrival.topic_id == self._layout.found[self._topics.forwarded].id
         topic = self._topics.forwarded if strayed else self._topics.actions
+        self._metrics.rejected += 1
         rejection = Rejection.of(topic, arrival, error)
         self._publish(self._topics.rejected, error.session_id, arrival, rejection)
         if verdict := refuse(self._policy, error):
-            self._publish(self._topics.verdicts, error.session_id, arrival, verdict)
-
-    def _publish(self, topic: str, session_id: str | None, arrival: Arrival, body: object) -> None:
-        if session_id is None:
-            key, partition = None, arrival.partition % self._layout.found[topic].partitions
-        else:
-            key, partition = session_id.encode(), self._layout.partition_for(topic, session_id)
-        self.output.add(topic, partition, Record(key, encode_json(body)))
+            self._publish_verdict(arrival, verdict)
 
 
 def _decode(arrival: Arrival) -> Event | InvalidEventError:

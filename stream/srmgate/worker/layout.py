@@ -39,7 +39,9 @@ class Layout(Struct, frozen=True):
     async def verify(self, client: AIOKafkaClient) -> None:
         """Raise if a topic whose offsets the worker relies on has been replaced or resized."""
         topics = (self.topics.actions, self.topics.forwarded, self.topics.changelog)
-        now = await describe(client, topics)
+        now = await describe(client, (*topics, control := self.topics.control))
+        if now.pop(control, self.found[control]) != self.found[control]:
+            raise StreamError(f"{control} was replaced or resized. Restart the worker.")
         for name, info in now.items():
             if info.id != self.found[name].id:
                 raise StreamError(f"{name} was deleted and created again. Restart the worker.")

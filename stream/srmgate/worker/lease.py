@@ -26,19 +26,26 @@ class DeposedError(StreamError):
 class Lease:
     def __init__(self, starts: Offsets, commit: Callable[[Offsets], Awaitable[None]]) -> None:
         self._commit = commit
-        self._done = dict(starts)
+        self.done = dict(starts)
         self._renewed_at = float("-inf")
+
+    @property
+    def is_held(self) -> bool:
+        return time.monotonic() - self._renewed_at < SESSION_TIMEOUT_SECONDS
+
+    def has_passed(self, offsets: Offsets) -> bool:
+        return all(self.done[place] >= offset for place, offset in offsets.items())
 
     def advance(self, offsets: Offsets) -> None:
         """Everything before these offsets is durable."""
-        self._done.update(offsets)
+        self.done.update(offsets)
 
     async def renew(self) -> None:
         """Commit what is durable. Waits for as long as the broker is away."""
         while True:
             asked_at = time.monotonic()
             try:
-                await self._commit(dict(self._done))
+                await self._commit(dict(self.done))
             except CommitFailedError:
                 raise DeposedError("the group has moved on") from None
             except KafkaError as error:

@@ -4,6 +4,8 @@ import logging
 
 from aiokafka.errors import GroupCoordinatorNotAvailableError, KafkaError
 
+from srmgate.telemetry.logs import LogFormat, start_logging
+
 _REPEAT_SECONDS = 10
 
 
@@ -30,13 +32,8 @@ class _Throttle(logging.Filter):
         return True
 
 
-def start_logging() -> None:
-    handler = logging.StreamHandler()
-    handler.addFilter(_Throttle())
-    logging.basicConfig(
-        level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s", handlers=[handler]
-    )
-    logging.getLogger("srmgate").setLevel(logging.INFO)
+def start_worker_logging(style: LogFormat) -> None:
+    start_logging(style).addFilter(_Throttle())
     # Faust's services log each step of their lives under the module of their subclass.
     for name in ("srmgate.worker.app", "srmgate.worker.faust_parts"):
         logging.getLogger(name).setLevel(logging.ERROR)

@@ -73,6 +73,8 @@ def _config(name: str, settings: Settings, in_sync: int) -> list[tuple[str, str]
         retention_ms = round(settings.retention_days * DAY_MS)
         # Kafka deletes whole segments, so raw content outlives its retention by one segment's age.
         config |= {"retention.ms": retention_ms, "segment.ms": min(retention_ms, DAY_MS)}
+    elif name == topics.rulings:
+        config["retention.ms"] = -1  # The record of who did what is small, and is kept for good.
     return [(key, str(value)) for key, value in config.items()]
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+from contextlib import nullcontext
 from typing import Any, NoReturn
 
 import uvloop
@@ -11,12 +12,15 @@ from aiokafka.errors import KafkaError
 
 from srmgate.model.errors import SrmgateError
 from srmgate.policy import Policy
+from srmgate.policy.watch import PolicyWatch
 from srmgate.sdk.kafka.cluster import connected, connection_to
 from srmgate.sdk.topics import StreamError
+from srmgate.telemetry.metrics import Metrics
 from srmgate.worker.app import build_app
 from srmgate.worker.data_dir import locked
-from srmgate.worker.logs import start_logging
+from srmgate.worker.logs import start_worker_logging
 from srmgate.worker.outbox import new_producer
+from srmgate.worker.probes import probes
 from srmgate.worker.provision import provision
 from srmgate.worker.settings import Settings
 from srmgate.worker.site import Site
@@ -32,14 +36,18 @@ def run_worker(settings: Settings, policy: Policy) -> None:
     """Judge until SIGTERM or SIGINT. A failure after the start ends the process with status 1."""
     # Until the worker has started, each of aiokafka's errors is also raised, and said better.
     logging.getLogger("aiokafka").addHandler(logging.NullHandler())
-    with locked(settings.data_dir):
+    # Operators send it to reload a policy, which is followed anyway.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    watch = PolicyWatch(policy)
+    metrics, host, port = Metrics(watch), settings.metrics_host, settings.metrics_port
+    with locked(settings.data_dir), probes(metrics, host, port) if port else nullcontext():
         try:
-            uvloop.run(_serve(settings, policy))
+            uvloop.run(_serve(settings, watch, metrics))
         except KafkaError as error:
             raise StreamError(f"Kafka at {settings.brokers}: {error}") from error
 
 
-async def _serve(settings: Settings, policy: Policy) -> None:
+async def _serve(settings: Settings, watch: PolicyWatch, metrics: Metrics) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -48,14 +56,21 @@ async def _serve(settings: Settings, policy: Policy) -> None:
         **connection_to(settings.brokers, settings.security),
         "request_timeout_ms": _REQUEST_SECONDS * 1000,
     }
-    async with connected(connection) as client, connected(connection) as fetcher:
+    async with (
+        connected(connection) as client,
+        connected(connection) as fetcher,
+        connected(connection) as listener,
+    ):
         layout = await provision(client, settings)
         topics = layout.topics
         for each in (client, fetcher):
             await each.set_topics([topics.actions, topics.forwarded, topics.changelog])
-        start_logging()
+        await listener.set_topics([topics.control])
+        start_worker_logging(settings.log_format)
         async with new_producer(connection) as producer:
-            site = Site(settings, policy, layout, connection, client, fetcher, producer)
+            site = Site(
+                settings, watch, metrics, layout, connection, client, fetcher, listener, producer
+            )
             try:
                 await _run_until(stop, site)
             except Exception as error:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from srmgate.engine import IDLE_DAYS
 from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import DEFAULT_PREFIX
+from srmgate.telemetry.logs import LogFormat
 
 DAY_MS = 24 * 60 * 60 * 1000
 DEFAULT_PARTITIONS = 8
@@ -21,6 +22,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     topic_prefix: str = DEFAULT_PREFIX
     security: Security = Security()
     idle_days: float = IDLE_DAYS
+    log_format: LogFormat = "text"
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = None
     partitions: int | None = None
     replication: int | None = None
     min_in_sync: int | None = None

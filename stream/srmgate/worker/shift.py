@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from aiokafka import TopicPartition
@@ -13,6 +13,7 @@ from msgspec import Struct
 from srmgate.sdk.kafka.wire.leaders import EARLIEST, LATEST, offsets_at
 from srmgate.sdk.kafka.wire.reader import Reader
 from srmgate.worker.commit import Tenure
+from srmgate.worker.control import Control
 from srmgate.worker.expiry import Expiry
 from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.faust_parts.thread import GroupThread
@@ -22,6 +23,7 @@ from srmgate.worker.merge import Chunk, Offsets
 from srmgate.worker.settings import DAY_MS
 from srmgate.worker.site import Site
 from srmgate.worker.takeover import take_over
+from srmgate.worker.vitals import report_vitals
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +63,15 @@ class Shift:
 
     async def run(self, deliver: Deliver) -> None:
         """Returns after `end`, with the chunk in hand finished and committed."""
+        began = time.monotonic()
         try:
             starts = await self._unless_ended(self._starts())
             lease = Lease(starts, self._commit)
             taking = take_over(self._partitions, self._site, self._store, lease)
             changelog, claims = await self._unless_ended(taking)
-            numbers = ", ".join(map(str, sorted(self._partitions))) or "(none)"
-            log.info("Ready: judging partitions %s of %s", numbers, self._topics.actions)
+            backlog = await self._unless_ended(offsets_at(self._site.client, starts, LATEST))
+            self._site.metrics.recovery_seconds = time.monotonic() - began
+            tenure = Tenure(self._site, self._store, lease, changelog)
             idle_ms = round(self._site.settings.idle_days * DAY_MS)
             with (
                 closing(Reader(self._site.fetcher, starts)) as reader,
@@ -75,8 +79,7 @@ class Shift:
                 suppress(_EndedError),
             ):
                 feed = Feed(reader, self._site.client, self._site.layout)
-                tenure = Tenure(self._site, self._store, lease, changelog)
-                await self._judge(feed, expiry, tenure, deliver)
+                await self._judge(feed, expiry, Control(tenure, claims, backlog), tenure, deliver)
             await _checkpoint(lease)
         except _EndedError:
             return
@@ -89,20 +92,30 @@ class Shift:
         if self._waiting:
             self._waiting.cancel()
 
-    async def _judge(self, feed: Feed, expiry: Expiry, tenure: Tenure, deliver: Deliver) -> None:
-        committed_at = time.monotonic()
-        while not self._ending:
-            chunk = await self._unless_ended(feed.next_chunk(wait=not expiry.is_sweeping))
-            if chunk.arrivals:
-                done = asyncio.get_running_loop().create_future()
-                await deliver(Delivery(chunk, expiry.clocks(), tenure, done))
-                await done
-            else:
-                tenure.lease.advance(chunk.ends)
-            await tenure.commit_changes(expiry.step())
-            if time.monotonic() - committed_at > RENEWAL_SECONDS:
-                committed_at = time.monotonic()
-                await _checkpoint(tenure.lease)
+    async def _judge(
+        self, feed: Feed, expiry: Expiry, control: Control, tenure: Tenure, deliver: Deliver
+    ) -> None:
+        await control.resume(expiry.clocks())
+        with _beside(control.listen(), report_vitals(tenure, self._partitions)) as check:
+            numbers = ", ".join(map(str, sorted(self._partitions))) or "(none)"
+            log.info("Ready: judging partitions %s of %s", numbers, self._topics.actions)
+            committed_at = time.monotonic()
+            while not self._ending:
+                chunk = await self._unless_ended(feed.next_chunk(wait=not expiry.is_sweeping))
+                clocks = expiry.clocks()
+                await control.step(clocks)
+                if chunk.arrivals:
+                    done = asyncio.get_running_loop().create_future()
+                    await deliver(Delivery(chunk, clocks, tenure, done))
+                    await done
+                else:
+                    tenure.lease.advance(chunk.ends)
+                await tenure.commit_changes(expiry.step())
+                if time.monotonic() - committed_at > RENEWAL_SECONDS:
+                    committed_at = time.monotonic()
+                    check()
+                    self._site.watch.refresh()
+                    await _checkpoint(tenure.lease)
 
     async def _unless_ended(self, waiting: Coroutine[Any, Any, T]) -> T:
         self._waiting = task = asyncio.create_task(waiting)
@@ -135,6 +148,17 @@ class Shift:
         # The records of a recreated topic may have been skipped as repeats of the old one's.
         await self._site.layout.verify(self._site.client)
         await self._thread.commit_as(self._generation, offsets)
+
+
+@contextmanager
+def _beside(*jobs: Coroutine[Any, Any, None]) -> Iterator[Callable[[], object]]:
+    """Runs the jobs meanwhile. Gives a function that raises the error of any that has failed."""
+    tasks = list(map(asyncio.create_task, jobs))
+    try:
+        yield lambda: [task.result() for task in tasks if task.done()]
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 async def _checkpoint(lease: Lease) -> None:

@@ -3,18 +3,22 @@
 from aiokafka import AIOKafkaClient, AIOKafkaProducer
 from msgspec import Struct
 
-from srmgate.policy import Policy
+from srmgate.policy.watch import PolicyWatch
 from srmgate.sdk.kafka.cluster import Connection
+from srmgate.telemetry.metrics import Metrics
 from srmgate.worker.layout import Layout
 from srmgate.worker.settings import Settings
 
 
 class Site(Struct, frozen=True):
     settings: Settings
-    policy: Policy
+    watch: PolicyWatch
+    metrics: Metrics
     layout: Layout
     connection: Connection
     client: AIOKafkaClient
     fetcher: AIOKafkaClient
     """For fetches alone, which keep a connection waiting."""
+    listener: AIOKafkaClient
+    """The same, for the control topic."""
     producer: AIOKafkaProducer

@@ -15,7 +15,7 @@ SESSION_PREFIX = b"session:"
 """So that no session id can name `CLAIM_KEY` or Faust's own offset key."""
 
 Source = tuple[bytes, int]
-"""An actions topic's id and a partition of it. A recreated topic is a new source."""
+"""An input topic's id and a partition of it. A recreated topic is a new source."""
 
 T = TypeVar("T")
 
@@ -44,6 +44,10 @@ class Claim(Struct, frozen=True, array_like=True):
     """For how long the partition has had a running owner."""
     swept_ms: int
     """The clock when idle sessions were last looked for."""
+    obeyed: dict[Source, int] | None = None
+    """In each partition of the control topic, the first command that has not been obeyed."""
+    obeying: dict[Source, int] = {}
+    """Where the commands end that are being obeyed now."""
 
 
 _sessions = msgspec.msgpack.Decoder(StoredSession)

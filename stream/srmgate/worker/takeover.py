@@ -3,14 +3,14 @@
 import logging
 import os
 from collections.abc import AsyncGenerator, Collection, Mapping
-from contextlib import aclosing, closing
+from contextlib import aclosing
 
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
+from srmgate.sdk.kafka.reading import follow, offsets_of
 from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.sdk.kafka.wire.leaders import LATEST, offsets_at
-from srmgate.sdk.kafka.wire.reader import Reader
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.fence import FencedWriter
@@ -43,8 +43,12 @@ async def take_over(
             )
 
     unowned, owner = Claim(1, site.layout.partitions, -1, b"", 0, 0), os.urandom(8)
+    # Commands from before a partition's first owner were about sessions that it never held.
+    control = site.layout.topics.control
+    sent = await offsets_of(site.client, [control], LATEST)
+    obeyed = {(site.layout.found[control].id, place.partition): end for place, end in sent.items()}
     claims = {
-        number: replace(last, term=last.term + 1, owner=owner)
+        number: replace(last, term=last.term + 1, owner=owner, obeyed=last.obeyed or obeyed)
         for number in partitions
         for last in [found[number] or unowned]
     }
@@ -100,12 +104,10 @@ async def _changes(
     site: Site, starts: Mapping[int, int], ends: Mapping[int, int]
 ) -> AsyncGenerator[tuple[int, list[Fetched]], None]:
     changelog = site.layout.topics.changelog
-    places = {TopicPartition(changelog, number): start for number, start in starts.items()}
-    with closing(Reader(site.fetcher, places)) as reader:
-        while unread := [p for p in places if reader.positions[p] < ends[p.partition]]:
-            for place, records in (await reader.read(unread, wait=True)).items():
-                # Skipping it would silently start some sessions afresh.
-                if flaw := next((record.flaw for record in records if record.flaw), None):
-                    raise StreamError(f"partition {place.partition} of {changelog}: {flaw}")
-                if records:
-                    yield place.partition, records
+    first, last = ({TopicPartition(changelog, n): at[n] for n in starts} for at in (starts, ends))
+    async with aclosing(follow(site.fetcher, first, last)) as fetched:
+        async for place, records in fetched:
+            # Skipping it would silently start some sessions afresh.
+            if flaw := next((record.flaw for record in records if record.flaw), None):
+                raise StreamError(f"partition {place.partition} of {changelog}: {flaw}")
+            yield place.partition, records

@@ -9,6 +9,7 @@ from typing import Any
 
 from srmgate.adapters.claude_code import hook
 from srmgate.adapters.claude_code.settings import Settings, read_settings, write_settings
+from srmgate.sdk.alert_file import state_folder
 
 _EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
 # Ours are known by this, wherever the package was when they were installed.
@@ -19,10 +20,7 @@ _TIMEOUT_SECONDS = hook.DEADLINE_SECONDS + 10
 
 def gate_folder(path: Path) -> Path:
     """Each settings file has a gate of its own, whose sessions outlast a change of policy."""
-    state = Path(os.environ.get("XDG_STATE_HOME", ""))
-    if not state.is_absolute():
-        state = Path.home() / ".local" / "state"
-    return state / "srmgate" / "claude-code" / sha256(os.fsencode(path)).hexdigest()[:12]
+    return state_folder() / "claude-code" / sha256(os.fsencode(path)).hexdigest()[:12]
 
 
 def install_hooks(path: Path, role: str, policy: str) -> None:

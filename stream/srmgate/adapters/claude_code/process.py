@@ -8,14 +8,16 @@ import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
 
 from srmgate.adapters.claude_code import hook
 from srmgate.adapters.claude_code.payloads import answer
 from srmgate.model.errors import SrmgateError
 from srmgate.policy import Policy, load_policy
+from srmgate.sdk.alert_file import users_alert_file
 from srmgate.sdk.client import Client, connect
+from srmgate.telemetry.logs import start_logging
 
 IDLE_SECONDS = 30 * 60
 
@@ -29,11 +31,18 @@ _STUCK_SECONDS = 90
 def main(folder: str, settings: str, role: str, policy: str) -> None:
     signal.alarm(_STUCK_SECONDS)
     sources = [each for each in _PACKAGE.rglob("*.*") if each.suffix != ".pyc"]
-    has_changed = _watch([policy, *map(str, sources)])
+    has_changed = _watch(map(str, sources))
     # A copy, so that hooks wait until the process has ended, with any error already in the log.
     listener = socket.socket(fileno=os.dup(sys.stdin.fileno()))
-    with listener, closing(_open(folder, settings, policy)) as gate:
-        serve(listener, partial(answer, gate, role=role), has_changed)
+    start_logging("text")
+    gate, refresh = _open(folder, settings, policy)
+
+    def respond(payload: bytes) -> str:
+        refresh()
+        return answer(gate, payload, role)
+
+    with listener, closing(gate):
+        serve(listener, respond, has_changed)
 
 
 def serve(
@@ -66,13 +75,16 @@ def _reply(respond: Callable[[bytes], str], payload: bytes) -> bytes:
         return hook.FAILED + os.fsencode(f"the gate failed. See {Path(hook.LOG).absolute()}")
 
 
-def _open(folder: str, settings: str, policy: str) -> Client:
+def _open(folder: str, settings: str, policy: str) -> tuple[Client, Callable[[], None]]:
+    """The gate, and a function that brings its policy up to date."""
     if os.environ.get("SRMGATE_URL", "").strip():
-        return connect()
+        return connect(), lambda: None
     from srmgate.sdk.embedded import Gate  # A client of a server needs no parser.
 
     own = (Path(settings), Path(settings).resolve(), Path(folder).parent, _PACKAGE)
-    return Gate(reduce(Policy.protecting, own, load_policy(policy)), data_dir=folder)
+    loaded = reduce(Policy.protecting, own, load_policy(policy))
+    gate = Gate(loaded, data_dir=folder, alerts=users_alert_file())
+    return gate, gate.watch.refresh
 
 
 def _watch(paths: Iterable[str]) -> Callable[[], bool]:

@@ -1,0 +1,128 @@
+"""`srmgate alerts`."""
+
+import asyncio
+import logging
+import sys
+import time
+from collections import OrderedDict
+from collections.abc import Iterable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import click
+import msgspec
+
+from srmgate.cli.alert_view import alert_view
+from srmgate.cli.options import brokers_option, option, topic_prefix_option
+from srmgate.cli.progress import warn
+from srmgate.cli.screen import Screen
+from srmgate.model.alert import SEVERITIES, Alert
+from srmgate.sdk.alert_file import FILE_NAME, AlertFile, users_alert_file
+from srmgate.sdk.topics import Topics
+
+_POLL_SECONDS = 0.25
+_REMEMBERED = 10_000
+_decode = msgspec.json.Decoder(Alert).decode
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@brokers_option
+@topic_prefix_option
+@option("--json", "as_json", is_flag=True, help="Print one OCSF object a line, and nothing else.")
+@option("--once", is_flag=True, help="Stop at the end, and do not wait for more.")
+@option(
+    "--severity",
+    type=click.Choice(list(SEVERITIES.values()), case_sensitive=False),
+    default="low",
+    help="Leave out what is milder.",
+)
+@option(
+    "--cursor",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Keep the place in the topic in this file, and go on from there.",
+)
+@option("--data-dir", type=Path, default="srmgate-data", help="That of `srmgate serve`.")
+def alerts(
+    files: tuple[Path, ...],
+    brokers: str | None,
+    topic_prefix: str,
+    as_json: bool,
+    once: bool,
+    severity: str,
+    cursor: Path | None,
+    data_dir: Path,
+) -> None:
+    """Print the alerts so far, and then each new one.
+
+    They come from FILES, or else from Kafka, or else from the files that `serve`, the hooks and
+    the MCP proxy write by default.
+    """
+    printer = _Printer(as_json, severity)
+    with suppress(KeyboardInterrupt):
+        if brokers and not files:
+            asyncio.run(_follow_topic(brokers, topic_prefix, cursor, once, printer))
+        elif cursor:
+            raise click.UsageError("--cursor is for Kafka. Let the collector read a file itself.")
+        else:
+            _follow_files(files or (data_dir / FILE_NAME, users_alert_file()), once, printer)
+    if printer.skipped:
+        sys.exit(1)
+
+
+class _Printer:
+    def __init__(self, as_json: bool, least: str) -> None:
+        self._screen = None if as_json else Screen.of_stdout()
+        self._least = list(SEVERITIES)[list(SEVERITIES.values()).index(least)]
+        self._seen: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self.skipped = 0
+
+    def print(self, lines: Iterable[bytes], source: object) -> None:
+        for line in filter(None, (each.removeprefix(b"\xef\xbb\xbf").strip() for each in lines)):
+            try:
+                alert = _decode(line)
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                self.skipped += 1
+                warn(f"{source}: skipped a record that is not an alert of srmgate")
+                continue
+            if alert.severity_id < self._least or self._is_repeat(alert):
+                continue
+            if self._screen:
+                self._screen.show(alert_view(self._screen, alert))
+            else:
+                sys.stdout.buffer.write(msgspec.json.format(line, indent=-1) + b"\n")
+        sys.stdout.flush()
+
+    def _is_repeat(self, alert: Alert) -> bool:
+        """A crash can repeat an update. A new session under an old id repeats only its number."""
+        if (key := (alert.metadata.uid, str(alert.time))) in self._seen:
+            return True
+        self._seen[key] = None
+        if len(self._seen) > _REMEMBERED:
+            self._seen.popitem(last=False)
+        return False
+
+
+def _follow_files(paths: tuple[Path, ...], once: bool, printer: _Printer) -> None:
+    if not any(path.exists() for path in paths):
+        warn(f"No gate has written to {' or '.join(map(str, paths))} yet.")
+    with ExitStack() as stack:
+        files = {path: stack.enter_context(closing(AlertFile(path))) for path in paths}
+        while True:
+            for path, file in files.items():
+                printer.print(file.lines(is_final=once), path)
+            if once:
+                return
+            time.sleep(_POLL_SECONDS)
+
+
+async def _follow_topic(
+    brokers: str, prefix: str, cursor: Path | None, once: bool, printer: _Printer
+) -> None:
+    from srmgate.sdk.kafka.alerts import alert_lines  # Only Kafka pays for the imports.
+    from srmgate.sdk.kafka.cluster import connection_to
+
+    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    topic = Topics.under(prefix).alerts
+    async for lines in alert_lines(connection_to(brokers), topic, cursor, for_ever=not once):
+        printer.print(lines, topic)

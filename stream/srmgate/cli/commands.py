@@ -1,0 +1,87 @@
+"""`srmgate approve`, `deny`, `release` and `block`."""
+
+import asyncio
+import getpass
+import logging
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from srmgate.cli.options import brokers_option, option, topic_prefix_option
+from srmgate.cli.screen import identifier
+from srmgate.model.commands import Command, CommandType, Ruling, carried_out, to_command
+from srmgate.sdk.client import kafka_in
+from srmgate.sdk.http import HttpGate
+from srmgate.sdk.topics import Topics
+
+_LOCAL_SERVER = "http://127.0.0.1:8080"
+_HOW = (
+    "It goes to `srmgate serve`, with the token in SRMGATE_OPERATOR_TOKEN, or with --brokers to "
+    "the control topic, as the Kafka user."
+)
+
+
+def _command(kind: CommandType, done: str, summary: str) -> click.Command:
+    def run(url: str | None, brokers: str | None, topic_prefix: str, **fields: Any) -> None:
+        if url and not _is_typed("brokers"):
+            brokers, prefix = kafka_in(url) or (None, None)
+            topic_prefix = prefix or topic_prefix
+        operator = os.environ.get("SRMGATE_SASL_USERNAME") or getpass.getuser()
+        command = to_command({"type": kind, "operator": operator, **fields})
+        ruling = (
+            _over_kafka(brokers, topic_prefix, command)
+            if brokers
+            else _over_http(url or _LOCAL_SERVER, command)
+        )
+        given = carried_out(ruling).command or command
+        what = f"turn {given.turn} of " if given.turn else ""
+        click.echo(identifier(f"{given.operator} {done} {what}session {given.session_id}."))
+
+    parameters: list[Callable[..., Any]] = [click.argument("session_id", metavar="SESSION")]
+    if kind in ("approve", "deny"):
+        parameters.append(click.argument("turn", type=click.IntRange(1)))
+    parameters += [
+        option("--reason", required=True, metavar="TEXT", help="Why. It goes on the record."),
+        option("--url", metavar="URL", help=f"The gate. By default {_LOCAL_SERVER}."),
+        brokers_option,
+        topic_prefix_option,
+    ]
+    for parameter in reversed(parameters):
+        run = parameter(run)
+    return click.command(kind, help=f"{summary}\n\n{_HOW}")(run)
+
+
+def _is_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def _over_http(url: str, command: Command) -> Ruling:
+    if not url.lower().startswith(("http://", "https://")):
+        raise click.UsageError("--url must start with http://, https:// or kafka://.")
+    token = os.environ.get("SRMGATE_OPERATOR_TOKEN")
+    if not token and not sys.stdin.isatty():
+        raise click.UsageError(
+            "Set SRMGATE_OPERATOR_TOKEN. `srmgate operators add NAME` makes a token."
+        )
+    token = token or click.prompt("Operator's token", hide_input=True, err=True)
+    with closing(HttpGate(url, token=token)) as gate:
+        return gate.obey(command)
+
+
+def _over_kafka(brokers: str, prefix: str, command: Command) -> Ruling:
+    from srmgate.sdk.kafka.cluster import connection_to  # Only Kafka pays for the imports.
+    from srmgate.sdk.kafka.control import send_command
+
+    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    return asyncio.run(send_command(connection_to(brokers), Topics.under(prefix), command))
+
+
+approve = _command("approve", "approved", "Let the action that is held at TURN through, once.")
+deny = _command("deny", "denied", "Refuse the action that is held at TURN.")
+release = _command("release", "released", "Lift a session's block, and close its incident.")
+block = _command("block", "blocked", "Block every action of a session, until it is released.")

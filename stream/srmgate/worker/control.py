@@ -1,0 +1,82 @@
+"""Operators' commands, in an order against actions that survives a crash.
+
+Every worker reads the whole control topic, and obeys the commands for the sessions that it holds.
+So any key and any partitioner will do, and a block does not queue behind a backlog of actions.
+
+Before it obeys any, it writes in its claims how far it is about to go. A successor that finds
+such a note obeys just those commands, before any action. It obeys no others until it has judged
+what was waiting when it took over, since its predecessor may have published verdicts on that.
+"""
+
+import asyncio
+from collections.abc import Mapping
+
+from aiokafka import TopicPartition
+from msgspec.structs import replace
+
+from srmgate.sdk.kafka.reading import follow
+from srmgate.worker.arrival import Arrival
+from srmgate.worker.commit import Tenure
+from srmgate.worker.merge import Offsets
+from srmgate.worker.obedience import Obedience
+from srmgate.worker.stored import Claim, Source
+from srmgate.worker.takeover import claim_record
+
+_MAX_WAITING = 1000
+
+
+class Control:
+    def __init__(self, tenure: Tenure, claims: dict[int, Claim], backlog: Offsets) -> None:
+        """`backlog` is where the inputs ended at the takeover."""
+        self._tenure = tenure
+        self._claims = claims
+        self._backlog = backlog
+        self._topic = tenure.site.layout.topics.control
+        self._found = tenure.site.layout.found[self._topic]
+        self._waiting: asyncio.Queue[Arrival] = asyncio.Queue(_MAX_WAITING)
+
+    async def resume(self, clocks: Mapping[int, int]) -> None:
+        """Finish what a predecessor had begun."""
+        if begun := [claim.obeying for claim in self._claims.values() if claim.obeying]:
+            starts = self._starts()
+            ends = {p: max(each.get(self._source(p), 0) for each in begun) for p in starts}
+            arrivals = [
+                Arrival.of(record, *self._source(place))
+                async for place, records in follow(self._tenure.site.listener, starts, ends)
+                for record in records
+            ]
+            await self._obey(arrivals, clocks)
+
+    async def listen(self) -> None:
+        async for place, records in follow(self._tenure.site.listener, self._starts()):
+            for record in records:
+                await self._waiting.put(Arrival.of(record, *self._source(place)))
+
+    async def step(self, clocks: Mapping[int, int]) -> None:
+        """Obey what has come, and make that durable."""
+        if self._waiting.empty() or not self._tenure.lease.has_passed(self._backlog):
+            return
+        arrivals = [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+        ends = {(each.topic_id, each.partition): each.offset + 1 for each in arrivals}
+        for number, claim in self._claims.items():
+            self._claims[number] = replace(claim, obeying=ends)
+        await self._tenure.commit_changes({n: [claim_record(c)] for n, c in self._claims.items()})
+        await self._obey(arrivals, clocks)
+
+    async def _obey(self, arrivals: list[Arrival], clocks: Mapping[int, int]) -> None:
+        work = Obedience(self._tenure.site, self._tenure.store.read)
+        work.obey(arrivals, self._claims, clocks)
+        for number, claim in self._claims.items():
+            done = dict(claim.obeyed or {})
+            done |= {source: max(end, done.get(source, 0)) for source, end in claim.obeying.items()}
+            self._claims[number] = replace(claim, obeyed=done, obeying={})
+            work.changes[number].append(claim_record(self._claims[number]))
+        await self._tenure.commit(work)
+
+    def _starts(self) -> dict[TopicPartition, int]:
+        places = [TopicPartition(self._topic, n) for n in range(self._found.partitions)]
+        done = [claim.obeyed or {} for claim in self._claims.values()]
+        return {p: min(each.get(self._source(p), 0) for each in done) for p in places if done}
+
+    def _source(self, place: TopicPartition) -> Source:
+        return self._found.id, place.partition

@@ -1,0 +1,64 @@
+"""Turn commands into the records to send and the sessions to store."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from srmgate.engine import obey
+from srmgate.model.commands import Command, Ruling, decode_command
+from srmgate.model.errors import CommandError, StateError
+from srmgate.worker.arrival import Arrival
+from srmgate.worker.stored import Claim
+from srmgate.worker.work import Work
+
+
+class Obedience(Work):
+    def obey(
+        self, arrivals: Iterable[Arrival], claims: Mapping[int, Claim], clocks: Mapping[int, int]
+    ) -> None:
+        """Of the commands, those that a claim says its partition is obeying now."""
+        sessions: defaultdict[str, list[tuple[Arrival, Command]]] = defaultdict(list)
+        for arrival in arrivals:
+            try:
+                command = decode_command(arrival.record.value or b"")
+            except CommandError as error:
+                # It has no session, and one worker must answer it.
+                if _is_due(arrival, claims.get(0)):
+                    self._rule(arrival, Ruling(None, arrival.received_ms, refused=str(error)))
+                continue
+            if _is_due(arrival, claims.get(self._layout.home_of(command.session_id))):
+                sessions[command.session_id].append((arrival, command))
+        for session_id, commands in sessions.items():
+            home = self._layout.home_of(session_id)
+            self._obey_for(session_id, home, clocks[home], commands)
+
+    def _obey_for(
+        self, session_id: str, home: int, now_ms: int, commands: list[tuple[Arrival, Command]]
+    ) -> None:
+        try:
+            state, counted = self._load(home, session_id)
+        except StateError as error:
+            for arrival, command in commands:
+                self._rule(arrival, Ruling(command, arrival.received_ms, refused=str(error)))
+            return
+        for arrival, command in commands:
+            if arrival.offset > counted.get(source := (arrival.topic_id, arrival.partition), -1):
+                obeyed = obey(self._policy, state, command, arrival.received_ms)
+                state, counted[source] = obeyed.state, arrival.offset
+                for verdict in obeyed.verdicts:
+                    self._publish(self._topics.verdicts, session_id, arrival, verdict)
+                self._publish_alerts(arrival, obeyed)
+                self._rule(arrival, obeyed.ruling)
+        if state is not None:
+            self._store(home, session_id, state, counted, now_ms)
+
+    def _rule(self, arrival: Arrival, ruling: Ruling) -> None:
+        self._metrics.note_ruling(ruling)
+        session_id = ruling.command.session_id if ruling.command else None
+        self._publish(self._topics.rulings, session_id, arrival, ruling)
+
+
+def _is_due(arrival: Arrival, claim: Claim | None) -> bool:
+    source = (arrival.topic_id, arrival.partition)
+    return claim is not None and (
+        (claim.obeyed or {}).get(source, 0) <= arrival.offset < claim.obeying.get(source, 0)
+    )

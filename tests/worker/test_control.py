@@ -1,0 +1,101 @@
+"""Commands on the control topic, through real workers that die at the worst moments."""
+
+import asyncio
+import json
+import signal
+
+import pytest
+
+from srmgate import KafkaGate
+from srmgate.model.commands import to_command
+from srmgate.sdk.kafka.cluster import connection_to
+from srmgate.sdk.kafka.control import send_command
+from tests.worker.chaos.crew import Crew
+from tests.worker.deployment import keyed
+from tests.worker.traffic import session, without_repeats
+
+PUSH = {"tool": "bash", "arguments": {"command": "git push --force origin main"}}
+
+
+def command(kind, event, **fields):
+    who = {"operator": "ana", "reason": "Asked"}
+    return {"type": kind, "session_id": event["session_id"]} | who | fields
+
+
+def send_raw(deployment, *values, topic=None):
+    """With no key, so that no command is on its session's partition but by chance."""
+    producer = deployment.librdkafka()
+    for value in values:
+        producer.produce(topic or deployment.topics.control, json.dumps(value), partition=3)
+    producer.flush()
+
+
+def test_a_waiting_client_goes_on_when_its_action_is_approved(running):
+    [event] = session(1)
+
+    async def converse():
+        async with KafkaGate(running.brokers, topic_prefix=running.prefix) as gate:
+            assert (await gate.submit(event | PUSH)).decision == "review"
+            waiting = asyncio.create_task(gate.submit(event | PUSH, wait=60))
+            approval = to_command(command("approve", event, turn=1))
+            connection = connection_to(running.brokers)
+            rulings = [await send_command(connection, running.topics, approval) for _ in "12"]
+            return await waiting, rulings
+
+    verdict, (done, refused) = asyncio.run(converse())
+    assert (verdict.decision, verdict.supersedes.operator) == ("allow", "ana")
+    assert (done.refused, done.command.event_id) == (None, "e1")
+    assert refused.refused == "ana has approved that action already"
+    alert = running.values(running.topics.alerts, event["session_id"])[-1]
+    assert alert["unmapped"]["ruling"]["command"]["reason"] == "Asked"
+
+
+def test_a_producer_cannot_give_a_command(running):
+    first, second = session(2)
+    running.send_with_aiokafka(keyed([first, command("block", first), second]))
+    verdicts = running.await_values(running.topics.verdicts, 2, first["session_id"])
+    assert [verdict["decision"] for verdict in verdicts] == ["allow", "allow"]
+
+
+def test_each_command_is_answered_by_one_of_two_workers_and_not_again_by_a_third(deployment):
+    workers = [deployment.start_worker(disk=disk) for disk in "ab"]
+    workers[0].await_ready(), workers[1].await_ready()
+    firsts, seconds = zip(*(session(2) for _ in range(12)), strict=True)
+    deployment.send_with_aiokafka(keyed(firsts))
+    deployment.await_values(deployment.topics.verdicts, 12)
+    send_raw(deployment, "no command", *(command("block", each) for each in firsts))
+    deployment.await_values(deployment.topics.rulings, 13)
+    for worker in workers:
+        worker.stop()
+    deployment.start_worker(disk="c")
+    deployment.send_with_aiokafka(keyed(seconds))
+    verdicts = deployment.await_values(deployment.topics.verdicts, 24)
+    assert [each["decision"] for each in verdicts if each["turn"] == 2] == ["block"] * 12
+    send_raw(deployment, command("release", firsts[0]))
+    rulings = deployment.await_values(deployment.topics.rulings, 14)
+    assert len(rulings) == 14
+    assert sum("refused" in each for each in rulings) == 1
+
+
+@pytest.mark.parametrize("first", ["action", "command"])
+def test_an_order_that_a_dead_worker_had_published_is_kept(deployment, first):
+    opening, later = session(2)
+    crew = Crew(deployment)
+    crew.start("a").await_ready()
+    deployment.send_with_aiokafka(keyed([opening]))
+    deployment.await_judged()
+    sends = [
+        lambda: deployment.send_with_aiokafka(keyed([later])),
+        lambda: send_raw(deployment, command("block", later)),
+    ][:: 1 if first == "action" else -1]
+    crew.arm("a", "published", signal.SIGKILL)
+    sends[0]()
+    crew.await_sprung("a")
+    sends[1]()
+    crew.start("b")
+    # What the dead worker had published comes twice.
+    verdicts = deployment.await_values(deployment.topics.verdicts, 2 + (first == "action"))
+    rulings = deployment.await_values(deployment.topics.rulings, 1 + (first == "command"))
+    (_, verdict), (ruling,) = without_repeats(verdicts), without_repeats(rulings)
+    expected = ("allow", 2) if first == "action" else ("block", 1)
+    assert (verdict["decision"], ruling["after_turn"]) == expected
