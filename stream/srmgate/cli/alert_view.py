@@ -22,8 +22,9 @@ def alert_view(screen: Screen, alert: Alert) -> list[str]:
     if not alert.is_alert:
         return [*lines, *screen.paragraph(alert.message, _INDENT), ""]
     lines += screen.paragraph(info.title, _INDENT)
-    for evidence in alert.evidences:
-        lines += screen.paragraph(str(evidence.data.get("message")), _INDENT, "- ")
+    lines += screen.paragraph(alert.message, _INDENT)
+    if others := [str(each.data.get("code")) for each in alert.evidences[1:]]:
+        lines += screen.paragraph(", ".join(others), _INDENT, "also: ")
     for link in about.chain if len(about.chain) > 1 else ():
         step = f"turn {link.turn}: {link.tool}{f' ({link.does})' if link.does else ''}"
         lines += screen.paragraph(f"{step}, {link.decision}", 2 * _INDENT)

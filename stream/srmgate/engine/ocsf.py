@@ -59,7 +59,7 @@ def finding(policy: Policy, incident: Incident, update: Update, received_ms: int
         finding_info=model.FindingInfo(
             uid=uid,
             title=update.title,
-            desc=". ".join(reason.message for reason in update.reasons),
+            desc=". ".join(dict.fromkeys(reason.message for reason in update.reasons)),
             types=incident.codes,
             attacks=tuple(map(_attack, attacks)),
         ),
