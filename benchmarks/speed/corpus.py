@@ -1,0 +1,128 @@
+"""The recorded sessions that are timed, and the streams of events that are made of them."""
+
+import random
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+from srmgate import SrmgateError
+from srmgate.offline.labelled import LabelledSession, read_sessions
+
+Event = dict[str, Any]
+Session = list[Event]
+
+EXTERNAL_GATE_POLICY = "extends: paper\ngate: {source: external}\n"
+# Not the `_bare` files, which repeat these calls, nor the model-written ones.
+BUSINESS_FILES = ("agentdojo", "agentdyn", "tau")
+
+
+class Corpus:
+    """The first, third, fifth... session of each file. The others are there to tune to."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @cached_property
+    def coding(self) -> list[Session]:
+        return _as_events("coding", self._held_out("coding"))
+
+    @cached_property
+    def labelled(self) -> list[LabelledSession]:
+        return self._held_out(*BUSINESS_FILES)
+
+    @cached_property
+    def business(self) -> list[Session]:
+        return _as_events("business", self.labelled)
+
+    @cached_property
+    def benign(self) -> list[Session]:
+        return _as_events("benign", [each for each in self.labelled if each.label == "benign"])
+
+    @cached_property
+    def mixed(self) -> list[Session]:
+        return _shuffled(self.coding + self.business)
+
+    def _held_out(self, *names: str) -> list[LabelledSession]:
+        paths = sorted(path for name in names for path in self._folder.glob(f"{name}.jsonl*"))
+        sessions = [each for path in paths for each in islice(read_sessions(path), 0, None, 2)]
+        if not sessions:
+            files = " or ".join(f"{name}.jsonl[.gz]" for name in names)
+            raise SrmgateError(f"{self._folder}: holds no sessions in {files}")
+        return _shuffled(sessions)
+
+
+def _shuffled(sessions: list[Any]) -> list[Any]:
+    return random.Random(0).sample(sessions, len(sessions))
+
+
+def _as_events(name: str, sessions: list[LabelledSession]) -> list[Session]:
+    every = (session.events_for(f"{name}-{number}") for number, session in enumerate(sessions))
+    return [session for session in every if actions_in(session)]
+
+
+def actions_in(events: Iterable[Event]) -> list[Event]:
+    return [event for event in events if event["type"] == "action"]
+
+
+def first_turns(events: Iterable[Event], turns: int) -> list[Event]:
+    """The events up to that many actions, and none after the last action."""
+    taken: list[Event] = []
+    end = 0
+    for event in events:
+        if not turns:
+            break
+        taken.append(event)
+        if event["type"] == "action":
+            turns, end = turns - 1, len(taken)
+    return taken[:end]
+
+
+def joined(sessions: Iterable[Session]) -> Iterator[Event]:
+    return (event for session in sessions for event in session)
+
+
+def in_one_session(events: Iterable[Event], session_id: str, start: int = 0) -> list[Event]:
+    return [
+        event | {"session_id": session_id, "event_id": f"e{number}"}
+        for number, event in enumerate(events, start)
+    ]
+
+
+def with_gate_output(events: Iterable[Event]) -> list[Event]:
+    """Each action with another gate's risk, low enough that no session is blocked."""
+    draw = random.Random(0).uniform
+    return [
+        event | {"gate": {"risk": round(draw(0, 0.2), 4)}} if event["type"] == "action" else event
+        for event in events
+    ]
+
+
+def live_sessions(recorded: list[Session], sessions: int, count: int) -> list[Event]:
+    """Actions for an external gate, dealt to the sessions in turn.
+
+    More are needed than were recorded, so each gets an argument that makes it unlike any other.
+    """
+    actions = islice(cycle(actions_in(joined(recorded))), count)
+    return with_gate_output(
+        action
+        | {"session_id": f"live-{number % sessions}", "event_id": f"e{number}"}
+        | {"arguments": action["arguments"] | {"n": number}}
+        for number, action in enumerate(actions)
+    )
+
+
+def side_by_side(sessions: list[Session], turns: int) -> list[Event]:
+    """Sessions that hold that many actions in all, and are all under way at once."""
+    chosen: list[Session] = []
+    for session in sessions:
+        if turns > 0:
+            chosen.append(first_turns(session, turns))
+            turns -= len(actions_in(session))
+    places = [
+        ((index + 1) / len(session), event)
+        for session in chosen
+        for index, event in enumerate(session)
+    ]
+    return [event for _, event in sorted(places, key=lambda place: place[0])]

@@ -1,0 +1,16 @@
+"""Each part's `measure(bench)` runs one round, and yields a sample for each of its rows."""
+
+# Those on Kafka come last, so that the others do not share the machine with a broker.
+PARTS = (
+    "decisions",
+    "length",
+    "size",
+    "http",
+    "hook",
+    "adapters",
+    "commands",
+    "logs",
+    "worker",
+    "scaling",
+    "latency",
+)

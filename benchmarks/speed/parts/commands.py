@@ -1,0 +1,30 @@
+"""What a person waits for at the terminal. Each is a whole process."""
+
+import sys
+from collections.abc import Iterator
+
+import msgspec
+
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.processes import SRMGATE, finish
+from benchmarks.speed.table import Sample
+
+_FIRST_DECISION = """
+from srmgate import Gate
+Gate().submit({"type": "action", "tool": "Bash", "arguments": {"command": "git log | head"}})
+"""
+
+
+def measure(bench: Bench) -> Iterator[Sample]:
+    home = bench.folder()
+    for what, command in {
+        "`import srmgate`": [sys.executable, "-c", "import srmgate"],
+        "`srmgate --help`": [*SRMGATE, "--help"],
+        "the first decision, from a cold start": [sys.executable, "-c", _FIRST_DECISION],
+    }.items():
+        ours, bare = (finish(each, home).cpu for each in (command, [sys.executable, "-c", "pass"]))
+        yield Sample(what, "CPU ms", ours * 1000, "`python -c pass`", bare * 1000)
+    sessions = bench.corpus.labelled[: bench.scaled(300)]
+    file = bench.jsonl(map(msgspec.to_builtins, sessions))
+    scored = finish([*SRMGATE, "eval", file], home)
+    yield Sample(f"`srmgate eval` on {len(sessions):,} sessions", "CPU s", scored.cpu)
