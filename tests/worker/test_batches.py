@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from srmgate.model.codec import MAX_EVENT_BYTES
 from srmgate.sdk.kafka.wire import batches
-from srmgate.sdk.kafka.wire.batches import Fetched, unpack
+from srmgate.sdk.kafka.wire.batches import unpack
 from srmgate.sdk.kafka.wire.inflate import MAX_SNAPPY_BLOCK_BYTES
 from srmgate.sdk.topics import StreamError
 
@@ -26,7 +26,7 @@ def batch(codec, *records, builder=DefaultRecordBatchBuilder):
 
 
 def records_of(raw):
-    return [item for item in unpack(raw, ()) if isinstance(item, Fetched)]
+    return [each for item in unpack(raw, ()) if isinstance(item, list) for each in item]
 
 
 texts = st.none() | st.binary(max_size=300)
@@ -39,6 +39,19 @@ texts = st.none() | st.binary(max_size=300)
 def test_what_aiokafka_packs_is_unpacked_and_half_a_batch_is_left(codec, records):
     raw = batch(codec, *records)
     assert [(r.timestamp, r.key, r.value) for r in records_of(raw + raw[:-1])] == records
+
+
+@given(st.lists(st.tuples(st.text(max_size=200), texts), max_size=3), texts)
+def test_a_record_reads_the_same_in_a_small_batch_and_a_large_one(headers, value):
+    def first_beside(neighbour):
+        building = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 1 << 30)
+        building.append(0, 5, b"key", value, headers)
+        building.append(1, 6, None, neighbour, [])
+        first, second = records_of(bytes(building.build()))
+        assert second.value == neighbour
+        return first
+
+    assert first_beside(b"") == first_beside(bytes(2_000_000))
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
@@ -62,8 +75,8 @@ def test_a_snappy_block_that_cannot_be_streamed_is_refused_unopened(monkeypatch)
 
 
 def test_a_batch_is_given_up_where_it_inflates_past_the_limit(monkeypatch):
-    monkeypatch.setattr(batches, "MAX_INFLATED_BYTES", 5000)
-    *read, rest = records_of(batch("zstd", *[(1, None, bytes(2000))] * 9))
+    monkeypatch.setattr(batches, "MAX_INFLATED_BYTES", 5_000_000)
+    *read, rest = records_of(batch("zstd", *[(1, None, bytes(2_000_000))] * 9))
     assert ([record.offset for record in read], rest.offset) == ([0, 1], 8)
     assert "inflates to more than" in rest.flaw
 

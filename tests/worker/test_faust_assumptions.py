@@ -38,7 +38,7 @@ def with_app(tmp_path):
         async def build_and_check():
             settings = Settings(brokers="unused:1", data_dir=tmp_path, topic_prefix="t")
             connection = connection_to(settings.brokers)
-            site = Site(settings, None, None, LAYOUT, connection, None, None, None, None)
+            site = Site(settings, None, None, LAYOUT, connection, None, None, None)
             app, _ = build_app(site)
             app.finalize()
             await check(app)

@@ -13,6 +13,7 @@ from srmgate.telemetry.metrics import Metrics
 from srmgate.worker import judge
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.layout import Layout
+from srmgate.worker.sessions import Sessions
 from srmgate.worker.site import Site
 from tests.worker.traffic import session
 
@@ -26,9 +27,9 @@ def arrival(event, partition, offset, received_ms):
 
 
 def verdicts_on(arrivals):
-    site = Site(None, PolicyWatch(load_policy()), Metrics(), LAYOUT, *[None] * 5)
-    judgement = judge.Judgement(site, lambda _partition, _key: None)
-    judgement.judge(arrivals, clocks={0: 0})
+    site = Site(None, PolicyWatch(load_policy()), Metrics(), LAYOUT, *[None] * 4)
+    judgement = judge.Judgement(site, Sessions(lambda _partition, _key: None), arrivals)
+    judgement.judge(clocks={0: 0})
     return [json.loads(record.value) for record in judgement.output.records[TOPICS.verdicts, 0]]
 
 

@@ -56,7 +56,7 @@ def test_a_changed_partition_count_is_refused(deployment):
         connection = connection_to(settings.brokers)
         async with connected(connection) as client:
             layout = await provision(client, settings)
-            site = Site(settings, None, None, layout, connection, client, client, None, None)
+            site = Site(settings, None, None, layout, connection, client, client, None)
             app, _ = build_app(site)
             await take_over({2}, site, app.tables["sessions"].store, None)
 

@@ -58,7 +58,7 @@ def build_app(site: Site) -> tuple[faust.App, ChunkConsumer]:
     async def judge(deliveries: faust.StreamT[Delivery]) -> None:
         async for delivery in deliveries:
             try:
-                await delivery.tenure.commit_chunk(delivery.chunk, delivery.clocks)
+                await delivery.tenure.judge(delivery.chunk, delivery.clocks)
             except Exception as error:
                 # If it were raised, Faust would restart the agent and go on past the chunk.
                 delivery.done.set_exception(error)

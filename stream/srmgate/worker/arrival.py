@@ -1,19 +1,14 @@
 """A record of the actions topic, which keeps its place and time when it is forwarded."""
 
 import struct
-from collections.abc import Sequence
 
 from msgspec import Struct
 
 from srmgate.sdk.kafka.wire.batches import Fetched
 
-Headers = Sequence[tuple[str, bytes]]
-
 # Another layout needs another header name: forwarded records outlive the release that wrote them.
 _ORIGIN_HEADER = "srmgate-origin"
 _ORIGIN = struct.Struct(">16siqq")
-# A count of one header, and its name and value each after its length. Varints double a number.
-_ON_THE_WIRE = b"\2%c%s%c" % (2 * len(_ORIGIN_HEADER), _ORIGIN_HEADER.encode(), 2 * _ORIGIN.size)
 
 
 class Arrival(Struct, frozen=True, gc=False):
@@ -32,10 +27,11 @@ class Arrival(Struct, frozen=True, gc=False):
     @classmethod
     def of_forwarded(cls, record: Fetched, topic_id: bytes, partition: int) -> "Arrival":
         """A record that no worker forwarded has no origin, and so stands for itself."""
-        if record.headers[: -_ORIGIN.size] == _ON_THE_WIRE:
-            return cls(record, *_ORIGIN.unpack(record.headers[-_ORIGIN.size :]))
+        name, origin = record.header or ("", b"")
+        if name == _ORIGIN_HEADER and len(origin) == _ORIGIN.size:
+            return cls(record, *_ORIGIN.unpack(origin))
         return cls.of(record, topic_id, partition)
 
-    def origin_headers(self) -> Headers:
+    def origin_header(self) -> tuple[str, bytes]:
         origin = _ORIGIN.pack(self.topic_id, self.partition, self.offset, self.received_ms)
-        return [(_ORIGIN_HEADER, origin)]
+        return _ORIGIN_HEADER, origin

@@ -7,7 +7,10 @@ A worker may die between any two steps. Its successor reads the input again from
    same records in the same state, so whatever we publish, however late, it publishes too.
 3. Wait for the broker to acknowledge verdicts, alerts, rejections and forwarded records.
    A death here repeats them, where the other order would lose them.
-4. Wait for it to acknowledge the changelog, which it refuses to a former owner.
+
+Chunk after chunk takes those steps. Once a second, or sooner if many sessions have changed:
+
+4. Wait for the broker to acknowledge the changelog, which it refuses to a former owner.
    From here on, step 1 skips these records.
 5. Write RocksDB, with the changelog's offset in the same batch: the disk is never ahead.
 6. Let the input's offsets be committed.
@@ -17,37 +20,64 @@ Any error ends the shift, with nothing more committed.
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from aiokafka import TopicPartition
+from msgspec.structs import replace
 
 from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.fence import Changes, FencedWriter
 from srmgate.worker.judge import Judgement
 from srmgate.worker.lease import Lease
 from srmgate.worker.merge import Chunk
+from srmgate.worker.sessions import Sessions
 from srmgate.worker.site import Site
+from srmgate.worker.stored import Claim
+from srmgate.worker.takeover import claim_records
 from srmgate.worker.work import Work
 
 
-class Tenure(Struct, frozen=True):
+class Tenure:
     """The right to write some partitions, from their takeover on."""
 
-    site: Site
-    store: SessionStore
-    lease: Lease
-    changelog: FencedWriter
+    def __init__(
+        self,
+        site: Site,
+        store: SessionStore,
+        lease: Lease,
+        changelog: FencedWriter,
+        claims: dict[int, Claim],
+    ) -> None:
+        self.site, self.store, self.lease, self.claims = site, store, lease, claims
+        self.sessions = Sessions(store.read)
+        self.has_strays = any(claim.has_strays for claim in claims.values())
+        self._changelog = changelog
+        self._published: Mapping[TopicPartition, int] = {}
 
-    async def commit_chunk(self, chunk: Chunk, clocks: Mapping[int, int]) -> None:
-        judgement = Judgement(self.site, self.store.read)
-        judgement.judge(chunk.arrivals, clocks)
-        await self.commit(judgement)
-        self.lease.advance(chunk.ends)
+    async def judge(self, chunk: Chunk, clocks: Mapping[int, int]) -> None:
+        if chunk.arrivals:
+            judgement = Judgement(self.site, self.sessions, chunk.arrivals)
+            if self.sessions.is_full or judgement.follows_other_sources():
+                await self.store_changes()
+            judgement.judge(clocks)
+            await self.publish(judgement)
+            if judgement.has_strays and not self.has_strays:
+                await self._note_strays()
+        self._published = chunk.ends
 
-    async def commit(self, work: Work) -> None:
+    async def publish(self, work: Work) -> None:
         await self.lease.confirm()
-        await work.output.send(self.site.producer)
+        await work.output.send(self.site.client)
         work.note_published()
-        await self.commit_changes(work.changes)
 
-    async def commit_changes(self, changes: Changes) -> None:
-        for partition, last_offset in (await self.changelog.append(changes)).items():
+    async def store_changes(self, others: Changes | None = None) -> None:
+        """Every session that has changed, and in each partition the other records after them."""
+        changes = self.sessions.take_changes()
+        for partition, records in (others or {}).items():
+            changes[partition] += records
+        for partition, last_offset in (await self._changelog.append(changes)).items():
             self.store.write(partition, changes[partition], last_offset)
+        self.lease.advance(self._published)
+
+    async def _note_strays(self) -> None:
+        self.has_strays = True
+        self.claims |= {n: replace(claim, has_strays=True) for n, claim in self.claims.items()}
+        await self.store_changes(claim_records(self.claims))

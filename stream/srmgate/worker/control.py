@@ -15,21 +15,21 @@ from aiokafka import TopicPartition
 from msgspec.structs import replace
 
 from srmgate.sdk.kafka.reading import follow
+from srmgate.sdk.kafka.wire.reader import Offsets
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.commit import Tenure
-from srmgate.worker.merge import Offsets
 from srmgate.worker.obedience import Obedience
-from srmgate.worker.stored import Claim, Source
-from srmgate.worker.takeover import claim_record
+from srmgate.worker.stored import Source
+from srmgate.worker.takeover import claim_records
 
 _MAX_WAITING = 1000
 
 
 class Control:
-    def __init__(self, tenure: Tenure, claims: dict[int, Claim], backlog: Offsets) -> None:
+    def __init__(self, tenure: Tenure, backlog: Offsets) -> None:
         """`backlog` is where the inputs ended at the takeover."""
         self._tenure = tenure
-        self._claims = claims
+        self._claims = tenure.claims
         self._backlog = backlog
         self._topic = tenure.site.layout.topics.control
         self._found = tenure.site.layout.found[self._topic]
@@ -58,20 +58,21 @@ class Control:
             return
         arrivals = [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
         ends = {(each.topic_id, each.partition): each.offset + 1 for each in arrivals}
+        await self._tenure.store_changes()
         for number, claim in self._claims.items():
             self._claims[number] = replace(claim, obeying=ends)
-        await self._tenure.commit_changes({n: [claim_record(c)] for n, c in self._claims.items()})
+        await self._tenure.store_changes(claim_records(self._claims))
         await self._obey(arrivals, clocks)
 
     async def _obey(self, arrivals: list[Arrival], clocks: Mapping[int, int]) -> None:
-        work = Obedience(self._tenure.site, self._tenure.store.read)
+        work = Obedience(self._tenure.site, self._tenure.sessions)
         work.obey(arrivals, self._claims, clocks)
         for number, claim in self._claims.items():
             done = dict(claim.obeyed or {})
             done |= {source: max(end, done.get(source, 0)) for source, end in claim.obeying.items()}
             self._claims[number] = replace(claim, obeyed=done, obeying={})
-            work.changes[number].append(claim_record(self._claims[number]))
-        await self._tenure.commit(work)
+        await self._tenure.publish(work)
+        await self._tenure.store_changes(claim_records(self._claims))
 
     def _starts(self) -> dict[TopicPartition, int]:
         places = [TopicPartition(self._topic, n) for n in range(self._found.partitions)]

@@ -21,7 +21,7 @@ from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.fence import Changes
 from srmgate.worker.outbox import Record
 from srmgate.worker.stored import SESSION_PREFIX, Claim, decode_stored
-from srmgate.worker.takeover import claim_record
+from srmgate.worker.takeover import claim_records
 
 # Each save also keeps the fence up, since a broker forgets a producer that is silent for a day.
 _SAVE_MS = 60_000
@@ -87,7 +87,7 @@ class Expiry:
         for number, clock in self.clocks().items():
             self._claims[number] = replace(self._claims[number], clock_ms=clock)
         self._saved_at = time.monotonic()
-        return {number: [claim_record(claim)] for number, claim in self._claims.items()}
+        return claim_records(self._claims)
 
     def _sweep_some(self) -> Changes:
         number, cursor = self._cursors.popitem()

@@ -18,8 +18,12 @@ class Feed:
         self._forwarded = {each for each in inputs if each.topic == layout.topics.forwarded}
         self._merge = Merge(inputs - self._forwarded, self._forwarded)
 
-    async def next_chunk(self, *, wait: bool) -> Chunk:
-        """The next records to judge, which may be none."""
+    async def next_chunk(self, *, wait: bool, strays: bool) -> Chunk:
+        """The next records to judge, which may be none.
+
+        The order between partitions matters only to a session that strays from its own. Until one
+        has, the ends that came with the fetch will do, which saves a round trip.
+        """
         merge, reader = self._merge, self._reader
         fetched = await reader.read(merge.with_room(), wait=wait and not merge.needs_ends())
         for partition, records in fetched.items():
@@ -27,5 +31,6 @@ class Feed:
             read = Arrival.of_forwarded if partition in self._forwarded else Arrival.of
             merge.add(partition, [read(record, *source) for record in records])
         if merge.needs_ends():
-            merge.begin_round(await offsets_at(self._client, reader.positions, LATEST))
+            ends = await offsets_at(self._client, reader.ends, LATEST) if strays else reader.ends
+            merge.begin_round(dict(ends))
         return merge.release(reader.positions)

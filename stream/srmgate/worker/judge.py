@@ -14,6 +14,8 @@ from srmgate.model.state import SessionState
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.outbox import Record
 from srmgate.worker.rejection import Rejection
+from srmgate.worker.sessions import Sessions
+from srmgate.worker.site import Site
 from srmgate.worker.stored import Source
 from srmgate.worker.work import Work
 
@@ -23,44 +25,68 @@ Decoded = tuple[Arrival, Event | InvalidEventError]
 
 
 class Judgement(Work):
-    def judge(self, arrivals: Iterable[Arrival], clocks: Mapping[int, int]) -> None:
-        """`clocks` has the time of each partition whose sessions this worker holds."""
-        sessions: defaultdict[str, list[Decoded]] = defaultdict(list)
+    def __init__(self, site: Site, sessions: Sessions, arrivals: Iterable[Arrival]) -> None:
+        super().__init__(site, sessions)
+        self._alone: list[Decoded] = []
+        self._by_session: defaultdict[str, list[Decoded]] = defaultdict(list)
+        self.has_strays = False
+        """Whether a record was on another partition than its session's own."""
         for arrival in arrivals:
             event = _decode(arrival)
             # An oversized record was not kept whole, so it cannot be forwarded.
             if event.session_id is None or arrival.record.size > MAX_EVENT_BYTES:
-                self._judge_event(None, arrival, event)
+                self._alone.append((arrival, event))
             else:
-                sessions[event.session_id].append((arrival, event))
-        for session_id, events in sessions.items():
+                self._by_session[event.session_id].append((arrival, event))
+
+    def follows_other_sources(self) -> bool:
+        """Whether a session goes on from another partition than its unstored events came from.
+
+        Read again after a crash, the two could come in another order.
+        """
+        unstored = self._sessions.unstored
+        return any(
+            live.sources != {(arrival.topic_id, arrival.partition)}
+            for session_id, events in self._by_session.items()
+            if (live := unstored.get(session_id))
+            for arrival in (events[0][0], events[-1][0])
+        )
+
+    def judge(self, clocks: Mapping[int, int]) -> None:
+        """`clocks` has the time of each partition whose sessions this worker holds."""
+        for arrival, event in self._alone:
+            self._judge_event(None, arrival, event)
+        for session_id, events in self._by_session.items():
             home = self._layout.home_of(session_id)
+            # A chunk has each partition's records together, so its two ends show any other.
+            if events[0][0].partition != home or events[-1][0].partition != home:
+                self.has_strays, events = True, _in_order_sent(events)
             if home in clocks:
-                self._judge_session(session_id, home, clocks[home], _in_order_sent(events))
+                self._judge_session(session_id, home, clocks[home], events)
                 continue
-            for arrival, _ in _in_order_sent(events):
-                record = Record(session_id.encode(), arrival.record.value, arrival.origin_headers())
-                self.output.add(self._topics.forwarded, home, record)
+            self.output.records[self._topics.forwarded, home] += [
+                Record(session_id.encode(), arrival.record.value, arrival.origin_header())
+                for arrival, _ in events
+            ]
 
     def _judge_session(
         self, session_id: str, home: int, now_ms: int, events: list[Decoded]
     ) -> None:
         try:
-            state, before = self._load(home, session_id)
+            live = self._sessions.unstored.get(session_id) or self._sessions.open(session_id, home)
         except StateError as error:
             # Left as it is: starting the session afresh would lift any block that it holds.
             log.error("Holding session %r: %s", session_id, error)
             for arrival, event in events:
                 self._reject(arrival, _unjudged(event, str(error)))
             return
-        counted = dict(before)
+        live.active_ms, counted = now_ms, live.counted
         for arrival, event in events:
             source = (arrival.topic_id, arrival.partition)
             if arrival.offset > counted.get(source, -1):
-                state = self._judge_event(state, arrival, event)
+                live.state = self._judge_event(live.state, arrival, event)
                 counted[source] = arrival.offset
-        if counted != before:
-            self._store(home, session_id, state, counted, now_ms)
+                live.sources.add(source)
 
     def _judge_event(
         self, state: SessionState | None, arrival: Arrival, event: Event | InvalidEventError
@@ -82,6 +108,7 @@ class Judgement(Work):
             return state
         if outcome.verdict is not None:
             self._publish_verdict(arrival, outcome.verdict)
+        if outcome.alerts:
             self._publish_alerts(arrival, outcome)
         return outcome.state
 

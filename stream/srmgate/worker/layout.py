@@ -39,10 +39,10 @@ class Layout(Struct, frozen=True):
     async def verify(self, client: AIOKafkaClient) -> None:
         """Raise if a topic whose offsets the worker relies on has been replaced or resized."""
         topics = (self.topics.actions, self.topics.forwarded, self.topics.changelog)
-        now = await describe(client, (*topics, control := self.topics.control))
-        if now.pop(control, self.found[control]) != self.found[control]:
+        now, control = await describe(client, self.found), self.topics.control
+        if now.get(control, self.found[control]) != self.found[control]:
             raise StreamError(f"{control} was replaced or resized. Restart the worker.")
-        for name, info in now.items():
+        for name, info in ((name, now[name]) for name in topics if name in now):
             if info.id != self.found[name].id:
                 raise StreamError(f"{name} was deleted and created again. Restart the worker.")
             if info.partitions > self.partitions:
@@ -50,7 +50,7 @@ class Layout(Struct, frozen=True):
                     f"{name} grew from {self.partitions} partitions to {info.partitions}. "
                     + HOW_TO_GROW
                 )
-        if absent := [name for name in topics if name not in now]:
+        if absent := [name for name in self.found if name not in now]:
             raise UnknownTopicOrPartitionError(absent[0])
 
     async def watch(self, client: AIOKafkaClient) -> NoReturn:

@@ -11,8 +11,8 @@ from collections.abc import Awaitable, Callable
 from aiokafka.errors import CommitFailedError, KafkaError
 
 from srmgate.sdk.kafka.wire.leaders import RETRY_SECONDS
+from srmgate.sdk.kafka.wire.reader import Offsets
 from srmgate.sdk.topics import StreamError
-from srmgate.worker.merge import Offsets
 
 SESSION_TIMEOUT_SECONDS = 8.0
 RENEWAL_SECONDS = 1.0

@@ -6,6 +6,7 @@ trusted to keep those in step, so a record is held until every other partition h
 to where it ended after the record was fetched, or past the record's timestamp.
 """
 
+import sys
 from bisect import bisect_right
 from collections.abc import Collection, Mapping
 from itertools import accumulate
@@ -14,9 +15,8 @@ from math import inf
 from aiokafka import TopicPartition
 from msgspec import Struct
 
+from srmgate.sdk.kafka.wire.reader import Offsets
 from srmgate.worker.arrival import Arrival
-
-Offsets = Mapping[TopicPartition, int]
 
 MAX_HELD_RECORDS = 2000
 MAX_HELD_BYTES = 1024 * 1024
@@ -32,19 +32,12 @@ class Chunk(Struct, frozen=True):
 class _Lane:
     """What has been fetched from one partition and not yet released."""
 
-    def __init__(self) -> None:
-        self.arrivals: list[Arrival] = []
-        self.position = 0
-
-    def clocks(self) -> list[int]:
-        """For each record, the latest timestamp so far: unlike timestamps, these never go back."""
-        return list(accumulate((arrival.received_ms for arrival in self.arrivals), max))
-
-    def is_full(self) -> bool:
-        return (
-            len(self.arrivals) >= MAX_HELD_RECORDS
-            or sum(arrival.record.size for arrival in self.arrivals) >= MAX_HELD_BYTES
-        )
+    def __init__(self, arrivals: list[Arrival]) -> None:
+        self.arrivals = arrivals
+        # For each record, the latest timestamp so far: unlike timestamps, these never go back.
+        self.clocks = list(accumulate([arrival.received_ms for arrival in arrivals], max))
+        size = sum([each.record.size + len(each.record.key or b"") for each in arrivals])
+        self.is_full = len(arrivals) >= MAX_HELD_RECORDS or size >= MAX_HELD_BYTES
 
 
 class Merge:
@@ -57,61 +50,61 @@ class Merge:
     def __init__(
         self, actions: Collection[TopicPartition], forwarded: Collection[TopicPartition]
     ) -> None:
-        self._lanes = {partition: _Lane() for partition in (*actions, *forwarded)}
+        self._partitions = (*actions, *forwarded)
+        self._lanes: dict[TopicPartition, _Lane] = {}
         self._inherited = set(forwarded)
         self._round: tuple[int, Offsets] | None = None
 
     def add(self, partition: TopicPartition, arrivals: list[Arrival]) -> None:
-        self._lanes[partition].arrivals += arrivals
+        if lane := self._lanes.get(partition):
+            arrivals = lane.arrivals + arrivals
+        if arrivals:
+            self._lanes[partition] = _Lane(arrivals)
 
     def with_room(self) -> list[TopicPartition]:
-        return [partition for partition, lane in self._lanes.items() if not lane.is_full()]
+        full = [partition for partition, lane in self._lanes.items() if lane.is_full]
+        return [partition for partition in self._partitions if partition not in full]
 
     def is_holding(self) -> bool:
-        return any(lane.arrivals for lane in self._lanes.values())
+        return bool(self._lanes)
 
     def needs_ends(self) -> bool:
         return self._round is None and self.is_holding()
 
     def begin_round(self, ends: Offsets) -> None:
         """`ends` must have been asked of the broker after the last `add`."""
-        latest = max(lane.clocks()[-1] for lane in self._lanes.values() if lane.arrivals)
-        self._round = latest, ends
+        self._round = max([lane.clocks[-1] for lane in self._lanes.values()]), ends
 
     def release(self, positions: Offsets) -> Chunk:
         """What can be judged, now that each partition has been read up to its position."""
-        for partition, lane in self._lanes.items():
-            lane.position = positions[partition]
         if self._round is None:
-            return self._take({})
+            return self._take({}, positions)
         latest, ends = self._round
-        unread = {partition for partition in self._lanes if positions[partition] < ends[partition]}
-        if self._inherited & unread:
-            # What a former owner forwarded precedes all that is left in its partition. It must
-            # be judged first, or its lower offsets would be taken for repeats.
-            return self._take({p: len(self._lanes[p].arrivals) for p in self._inherited})
-        clocks = {partition: lane.clocks() for partition, lane in self._lanes.items()}
-        horizon = min([latest, *(self._read_through(p, clocks[p]) for p in unread)])
-        if horizon == latest:
-            self._round = None
-        counts = {partition: bisect_right(clocks[partition], horizon) for partition in clocks}
-        counts |= {partition: len(clocks[partition]) for partition in self._inherited}
-        self._inherited = set()
-        return self._take(counts)
+        unread = [each for each in self._partitions if positions[each] < ends[each]]
+        # What a former owner forwarded precedes all that is left in its partition. It must be
+        # judged first, or its lower offsets would be taken for repeats.
+        counts = dict.fromkeys(self._inherited, sys.maxsize)
+        if self._inherited.isdisjoint(unread):
+            horizon = min([latest, *map(self._read_through, unread)])
+            if horizon == latest:
+                self._round = None
+            counts = {p: bisect_right(v.clocks, horizon) for p, v in self._lanes.items()} | counts
+            self._inherited = set()
+        return self._take(counts, positions)
 
-    def _read_through(self, partition: TopicPartition, clocks: list[int]) -> float:
+    def _read_through(self, partition: TopicPartition) -> float:
         """The time up to which a partition with unread records has been read."""
-        if not clocks:
+        if not (lane := self._lanes.get(partition)):
             return -inf
         # More records of its last millisecond may follow, but a full lane cannot wait for them.
-        return clocks[-1] if self._lanes[partition].is_full() else clocks[-1] - 1
+        return lane.clocks[-1] if lane.is_full else lane.clocks[-1] - 1
 
-    def _take(self, counts: Mapping[TopicPartition, int]) -> Chunk:
-        chunk = Chunk([], {})
-        for partition, lane in self._lanes.items():
-            count = counts.get(partition, 0)
-            chunk.arrivals.extend(lane.arrivals[:count])
-            del lane.arrivals[:count]
-            held = lane.arrivals
-            chunk.ends[partition] = held[0].record.offset if held else lane.position
+    def _take(self, counts: Mapping[TopicPartition, int], positions: Offsets) -> Chunk:
+        chunk = Chunk([], dict(positions))
+        for partition, lane in list(self._lanes.items()):
+            if count := counts.get(partition, 0):
+                chunk.arrivals.extend(self._lanes.pop(partition).arrivals[:count])
+                self.add(partition, lane.arrivals[count:])
+            if count < len(lane.arrivals):
+                chunk.ends[partition] = lane.arrivals[count].record.offset
         return chunk

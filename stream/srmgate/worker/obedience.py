@@ -35,21 +35,23 @@ class Obedience(Work):
         self, session_id: str, home: int, now_ms: int, commands: list[tuple[Arrival, Command]]
     ) -> None:
         try:
-            state, counted = self._load(home, session_id)
+            live = self._sessions.open(session_id, home)
         except StateError as error:
             for arrival, command in commands:
                 self._rule(arrival, Ruling(command, arrival.received_ms, refused=str(error)))
             return
         for arrival, command in commands:
-            if arrival.offset > counted.get(source := (arrival.topic_id, arrival.partition), -1):
-                obeyed = obey(self._policy, state, command, arrival.received_ms)
-                state, counted[source] = obeyed.state, arrival.offset
+            source = (arrival.topic_id, arrival.partition)
+            if arrival.offset > live.counted.get(source, -1):
+                obeyed = obey(self._policy, live.state, command, arrival.received_ms)
+                if obeyed.state is not None:
+                    live.state, live.counted[source] = obeyed.state, arrival.offset
+                    live.active_ms = now_ms
+                    live.sources.add(source)
                 for verdict in obeyed.verdicts:
                     self._publish(self._topics.verdicts, session_id, arrival, verdict)
                 self._publish_alerts(arrival, obeyed)
                 self._rule(arrival, obeyed.ruling)
-        if state is not None:
-            self._store(home, session_id, state, counted, now_ms)
 
     def _rule(self, arrival: Arrival, ruling: Ruling) -> None:
         self._metrics.note_ruling(ruling)

@@ -1,74 +1,71 @@
 """Records that are waiting to be sent, and the sending of them."""
 
-import asyncio
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
-from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from msgspec import Struct
 
-from srmgate.sdk.kafka.cluster import Connection
-from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError
-from srmgate.worker.arrival import Headers
+from srmgate.sdk.kafka.wire.batches import last_offset_delta
+from srmgate.sdk.kafka.wire.leaders import RefusedError, ask
+from srmgate.sdk.kafka.wire.requests import produce
+from srmgate.sdk.topics import StreamError
 
 # Under Kafka's default limit of 1 MB, which a topic that the operator created may have.
 BATCH_BYTES = 512 * 1024
+
+_NOBODY = -1
 
 
 class Record(Struct, frozen=True, gc=False):
     key: bytes | None
     value: bytes | None
-    headers: Headers = ()
-
-
-def new_producer(connection: Connection) -> AIOKafkaProducer:
-    return AIOKafkaProducer(
-        **connection,
-        enable_idempotence=True,
-        max_batch_size=BATCH_BYTES,
-        max_request_size=MAX_MESSAGE_BYTES,
-    )
+    header: tuple[str, bytes] | None = None
 
 
 class Outbox:
     def __init__(self) -> None:
         self.records: defaultdict[tuple[str, int], list[Record]] = defaultdict(list)
 
-    def add(self, topic: str, partition: int, record: Record) -> None:
-        self.records[topic, partition].append(record)
-
-    async def send(self, producer: AIOKafkaProducer) -> None:
-        """Wait for the broker to acknowledge every record.
-
-        A partition's next batch waits for its last, so that a failure never leaves a gap.
-        """
-        for wave in zip_longest(*(_batches(producer, held) for held in self.records.values())):
-            batches = {
-                place: batch for place, batch in zip(self.records, wave, strict=True) if batch
-            }
-            await asyncio.gather(
-                *(_send(producer, TopicPartition(*place), batches[place]) for place in batches)
-            )
+    async def send(self, client: AIOKafkaClient) -> None:
+        """Wait for the broker to acknowledge every record. A retry may store a batch twice."""
+        packed = {TopicPartition(*place): batches(held) for place, held in self.records.items()}
+        try:
+            await write(client, packed)
+        except RefusedError as error:
+            raise StreamError(f"cannot write to {error.partition.topic}: {error}") from None
 
 
-def _batches(producer: AIOKafkaProducer, records: list[Record]) -> Iterator[BatchBuilder]:
-    batch = producer.create_batch()
-    for record in records:
-        # An empty batch takes a record of any size.
-        while not batch.append(
-            timestamp=None, key=record.key, value=record.value, headers=list(record.headers)
-        ):
-            yield batch
-            batch = producer.create_batch()
-    yield batch
+async def write(
+    client: AIOKafkaClient, packed: Mapping[TopicPartition, Iterator[bytes]]
+) -> dict[TopicPartition, int]:
+    """The offset of each partition's last record, once the replicas in sync hold it.
+
+    A partition's next batch waits for its last, so that a failure never leaves a gap.
+    """
+    offsets = {}
+    for wave in zip_longest(*packed.values()):
+        asked = {place: (batch,) for place, batch in zip(packed, wave, strict=True) if batch}
+        for place, answer in (await ask(client, asked, produce)).items():
+            offsets[place] = answer[0] + last_offset_delta(*asked[place])
+    return offsets
 
 
-async def _send(producer: AIOKafkaProducer, place: TopicPartition, batch: BatchBuilder) -> None:
-    try:
-        acknowledged = await producer.send_batch(batch, place.topic, partition=place.partition)
-        await acknowledged
-    except KafkaError as error:
-        raise StreamError(f"cannot write to {place.topic}: {error}") from error
+def batches(
+    records: Sequence[Record], producer: int = _NOBODY, epoch: int = _NOBODY, sequence: int = 0
+) -> Iterator[bytes]:
+    """With a producer id, the broker knows a batch that is sent again, and stores it once."""
+    now_ms, start = int(time.time() * 1000), 0
+    while start < len(records):
+        first = _NOBODY if producer == _NOBODY else (sequence + start) % 2**31
+        batch = DefaultRecordBatchBuilder(2, 0, False, producer, epoch, first, BATCH_BYTES)
+        for offset, record in enumerate(records[start:]):
+            headers = [record.header] if record.header else []
+            # An empty batch takes a record of any size.
+            if not batch.append(offset, now_ms, record.key, record.value, headers):
+                break
+            start += 1
+        yield bytes(batch.build())

@@ -1,6 +1,7 @@
 """A worker process, from its start to its exit."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -9,6 +10,7 @@ from typing import Any, NoReturn
 
 import uvloop
 from aiokafka.errors import KafkaError
+from msgspec.structs import astuple
 
 from srmgate.model.errors import SrmgateError
 from srmgate.policy import Policy
@@ -19,7 +21,6 @@ from srmgate.telemetry.metrics import Metrics
 from srmgate.worker.app import build_app
 from srmgate.worker.data_dir import locked
 from srmgate.worker.logs import start_worker_logging
-from srmgate.worker.outbox import new_producer
 from srmgate.worker.probes import probes
 from srmgate.worker.provision import provision
 from srmgate.worker.settings import Settings
@@ -63,24 +64,24 @@ async def _serve(settings: Settings, watch: PolicyWatch, metrics: Metrics) -> No
     ):
         layout = await provision(client, settings)
         topics = layout.topics
-        for each in (client, fetcher):
-            await each.set_topics([topics.actions, topics.forwarded, topics.changelog])
+        await client.set_topics(astuple(topics))
+        await fetcher.set_topics([topics.actions, topics.forwarded, topics.changelog])
         await listener.set_topics([topics.control])
         start_worker_logging(settings.log_format)
-        async with new_producer(connection) as producer:
-            site = Site(
-                settings, watch, metrics, layout, connection, client, fetcher, listener, producer
-            )
-            try:
-                await _run_until(stop, site)
-            except Exception as error:
-                _abort(error)
+        site = Site(settings, watch, metrics, layout, connection, client, fetcher, listener)
+        try:
+            await _run_until(stop, site)
+        except Exception as error:
+            _abort(error)
     log.info("Stopped")
 
 
 async def _run_until(stop: asyncio.Event, site: Site) -> None:
     app, consumer = build_app(site)
     await app.start()
+    # A chunk is thousands of objects that hold no cycles, and each collection would walk them all.
+    gc.freeze()
+    gc.set_threshold(100_000)
     log.info("Joining the group %s", app.conf.id)
     watches = [
         asyncio.create_task(site.layout.watch(site.client)),

@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from msgspec import Struct
 
 from srmgate.sdk.kafka.wire.leaders import EARLIEST, LATEST, offsets_at
-from srmgate.sdk.kafka.wire.reader import Reader
+from srmgate.sdk.kafka.wire.reader import Offsets, Reader
 from srmgate.worker.commit import Tenure
 from srmgate.worker.control import Control
 from srmgate.worker.expiry import Expiry
@@ -19,7 +19,7 @@ from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.faust_parts.thread import GroupThread
 from srmgate.worker.feed import Feed
 from srmgate.worker.lease import RENEWAL_SECONDS, DeposedError, Lease
-from srmgate.worker.merge import Chunk, Offsets
+from srmgate.worker.merge import Chunk
 from srmgate.worker.settings import DAY_MS
 from srmgate.worker.site import Site
 from srmgate.worker.takeover import take_over
@@ -71,16 +71,16 @@ class Shift:
             changelog, claims = await self._unless_ended(taking)
             backlog = await self._unless_ended(offsets_at(self._site.client, starts, LATEST))
             self._site.metrics.recovery_seconds = time.monotonic() - began
-            tenure = Tenure(self._site, self._store, lease, changelog)
+            tenure = Tenure(self._site, self._store, lease, changelog, claims)
             idle_ms = round(self._site.settings.idle_days * DAY_MS)
             with (
-                closing(Reader(self._site.fetcher, starts)) as reader,
+                closing(Reader(self._site.fetcher, starts, backlog)) as reader,
                 closing(Expiry(idle_ms, claims, self._store, self._catch_up)) as expiry,
                 suppress(_EndedError),
             ):
                 feed = Feed(reader, self._site.client, self._site.layout)
-                await self._judge(feed, expiry, Control(tenure, claims, backlog), tenure, deliver)
-            await _checkpoint(lease)
+                await self._judge(feed, expiry, Control(tenure, backlog), tenure, deliver)
+            await _checkpoint(tenure)
         except _EndedError:
             return
         except DeposedError as error:
@@ -101,7 +101,8 @@ class Shift:
             log.info("Ready: judging partitions %s of %s", numbers, self._topics.actions)
             committed_at = time.monotonic()
             while not self._ending:
-                chunk = await self._unless_ended(feed.next_chunk(wait=not expiry.is_sweeping))
+                coming = feed.next_chunk(wait=not expiry.is_sweeping, strays=tenure.has_strays)
+                chunk = await self._unless_ended(coming)
                 clocks = expiry.clocks()
                 await control.step(clocks)
                 if chunk.arrivals:
@@ -109,13 +110,16 @@ class Shift:
                     await deliver(Delivery(chunk, clocks, tenure, done))
                     await done
                 else:
-                    tenure.lease.advance(chunk.ends)
-                await tenure.commit_changes(expiry.step())
-                if time.monotonic() - committed_at > RENEWAL_SECONDS:
+                    await tenure.judge(chunk, clocks)
+                is_due = time.monotonic() - committed_at > RENEWAL_SECONDS
+                if is_due:
                     committed_at = time.monotonic()
+                    await _checkpoint(tenure)
                     check()
                     self._site.watch.refresh()
-                    await _checkpoint(tenure.lease)
+                if is_due or expiry.is_sweeping:
+                    await tenure.store_changes()  # A sweep reads the store.
+                    await tenure.store_changes(expiry.step())
 
     async def _unless_ended(self, waiting: Coroutine[Any, Any, T]) -> T:
         self._waiting = task = asyncio.create_task(waiting)
@@ -161,10 +165,11 @@ def _beside(*jobs: Coroutine[Any, Any, None]) -> Iterator[Callable[[], object]]:
             task.cancel()
 
 
-async def _checkpoint(lease: Lease) -> None:
+async def _checkpoint(tenure: Tenure) -> None:
+    await tenure.store_changes()
     # A missed commit costs only a longer re-read, which the stored offsets make harmless.
     with suppress(TimeoutError):
-        await asyncio.wait_for(lease.renew(), _COMMIT_SECONDS)
+        await asyncio.wait_for(tenure.lease.renew(), _COMMIT_SECONDS)
 
 
 def _places(topic: str, numbers: Collection[int]) -> list[TopicPartition]:

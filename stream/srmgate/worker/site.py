@@ -1,6 +1,6 @@
 """What a worker keeps for its whole life, whichever partitions it has."""
 
-from aiokafka import AIOKafkaClient, AIOKafkaProducer
+from aiokafka import AIOKafkaClient
 from msgspec import Struct
 
 from srmgate.policy.watch import PolicyWatch
@@ -21,4 +21,3 @@ class Site(Struct, frozen=True):
     """For fetches alone, which keep a connection waiting."""
     listener: AIOKafkaClient
     """The same, for the control topic."""
-    producer: AIOKafkaProducer

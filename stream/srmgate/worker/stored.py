@@ -48,6 +48,8 @@ class Claim(Struct, frozen=True, array_like=True):
     """In each partition of the control topic, the first command that has not been obeyed."""
     obeying: dict[Source, int] = {}
     """Where the commands end that are being obeyed now."""
+    has_strays: bool = False
+    """Whether an owner has met a record on another partition than its session's own."""
 
 
 _sessions = msgspec.msgpack.Decoder(StoredSession)

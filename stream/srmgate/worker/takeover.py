@@ -55,7 +55,7 @@ async def take_over(
     writer = FencedWriter(site.client, changelog, {n: claim.term for n, claim in claims.items()})
     # Not for safety: a worker that woke only now would needlessly depose its successor.
     await lease.confirm()
-    offsets = await writer.open({n: [claim_record(claim)] for n, claim in claims.items()})
+    offsets = await writer.open(claim_records(claims))
     await _restore(site, store, {number: offset + 1 for number, offset in offsets.items()})
     # The broker takes a second claim of one term for a retry of the first, and says yes to it.
     if any(_stored_claim(store, number) != claim for number, claim in claims.items()):
@@ -63,8 +63,8 @@ async def take_over(
     return writer, claims
 
 
-def claim_record(claim: Claim) -> Record:
-    return Record(CLAIM_KEY, encode_stored(claim))
+def claim_records(claims: Mapping[int, Claim]) -> dict[int, list[Record]]:
+    return {number: [Record(CLAIM_KEY, encode_stored(claim))] for number, claim in claims.items()}
 
 
 def _stored_claim(store: SessionStore, partition: int) -> Claim | None:

@@ -26,7 +26,7 @@ STEPS = {
     "logged": (FencedWriter, "append"),
     # After the first of a chunk's partitions, and so also in the middle of the step.
     "stored": (SessionStore, "write"),
-    "done": (Tenure, "commit_chunk"),
+    "done": (Tenure, "store_changes"),
 }
 
 

@@ -1,6 +1,6 @@
 """Reading whole topics with no consumer group, so that a reader needs only Read on them."""
 
-from collections.abc import AsyncGenerator, Collection, Mapping
+from collections.abc import AsyncGenerator, Collection
 from contextlib import closing
 
 from aiokafka import AIOKafkaClient, TopicPartition
@@ -8,10 +8,8 @@ from aiokafka import AIOKafkaClient, TopicPartition
 from srmgate.sdk.kafka.cluster import describe
 from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.sdk.kafka.wire.leaders import LATEST, offsets_at
-from srmgate.sdk.kafka.wire.reader import Reader
+from srmgate.sdk.kafka.wire.reader import Offsets, Reader
 from srmgate.sdk.topics import StreamError
-
-Offsets = Mapping[TopicPartition, int]
 
 
 async def offsets_of(

@@ -10,8 +10,8 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from mode.threads import WorkerThread
 
 from srmgate.sdk.kafka.cluster import Connection, stop_consumer
+from srmgate.sdk.kafka.wire.reader import Offsets
 from srmgate.worker.lease import SESSION_TIMEOUT_SECONDS
-from srmgate.worker.merge import Offsets
 
 T = TypeVar("T")
 

@@ -1,10 +1,12 @@
-"""The records of one fetch, one at a time and in bounded memory, whatever a producer wrote."""
+"""The records of one fetch, a few at a time and in bounded memory, whatever a producer wrote."""
 
 import struct
 from collections.abc import Iterable, Iterator
 
+from aiokafka.record.default_records import DefaultRecordBatch
 from aiokafka.record.util import calc_crc32c
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from srmgate.model.codec import MAX_EVENT_BYTES
 from srmgate.sdk.kafka.wire.inflate import INFLATE_ERRORS, Readable, inflating
@@ -13,6 +15,10 @@ from srmgate.sdk.topics import StreamError
 MAX_INFLATED_BYTES = 1024 * 1024 * 1024
 """Bounds the time that one batch can take. Memory is bounded without it."""
 
+FEW_RECORDS = 250
+
+_WHOLE_BYTES = 1024 * 1024 + 1
+_HEADER_BYTES = 256
 _KEPT_BYTES = 64 * 1024
 _LAST_MS = 2**63 - 1
 _PREFIX = struct.Struct(">qi")
@@ -22,7 +28,7 @@ _CODEC, _STAMPED_BY_BROKER, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 
 
 class Fetched(Struct, frozen=True, gc=False):
-    """A key or headers that are longer than any of ours are cut short."""
+    """A key that is longer than any of ours may be cut short."""
 
     offset: int
     timestamp: int
@@ -30,8 +36,8 @@ class Fetched(Struct, frozen=True, gc=False):
     value: bytes | None = None
     """Past `MAX_EVENT_BYTES` it lacks its middle: it is still too large, and shows its ids."""
     size: int = 0
-    headers: bytes = b""
-    """As on the wire."""
+    header: tuple[str, bytes] | None = None
+    """Its first, unless that is longer than any of ours."""
     flaw: str | None = None
     """If set, this stands for all the rest of a batch, which cannot be read."""
 
@@ -89,8 +95,8 @@ class _Fields:
         return text
 
 
-def unpack(raw: bytes, aborted: Iterable[tuple[int, int]]) -> Iterator[Fetched | int]:
-    """Each committed record, and after each batch the offset that follows it.
+def unpack(raw: bytes, aborted: Iterable[tuple[int, int]]) -> Iterator[list[Fetched] | int]:
+    """The committed records, and after each batch the offset that follows it.
 
     `aborted` is the broker's list of aborted transactions: a producer id and a first offset.
     """
@@ -104,11 +110,15 @@ def unpack(raw: bytes, aborted: Iterable[tuple[int, int]]) -> Iterator[Fetched |
             aborting.discard(header.producer_id)
         elif not (header.attributes & _TRANSACTIONAL and header.producer_id in aborting):
             try:
-                yield from _records(header, body)
+                yield from _read_whole(header, body) or _streamed(header, body)
             except INFLATE_ERRORS as error:
                 flaw = f"its batch cannot be read to the end: {error}"
-                yield Fetched(last_offset, max(header.last_timestamp, 0), flaw=flaw)
+                yield [Fetched(last_offset, max(header.last_timestamp, 0), flaw=flaw)]
         yield last_offset + 1
+
+
+def last_offset_delta(batch: bytes) -> int:
+    return _Header(*_HEADER.unpack_from(batch)).last_offset_delta
 
 
 def _batches(raw: bytes) -> Iterator[tuple[_Header, bytes]]:
@@ -125,7 +135,30 @@ def _batches(raw: bytes) -> Iterator[tuple[_Header, bytes]]:
         start = end
 
 
-def _records(header: _Header, body: bytes) -> Iterator[Fetched]:
+def _read_whole(header: _Header, body: bytes) -> list[list[Fetched]] | None:
+    """By aiokafka, which is many times quicker. None for a batch that it could not bear."""
+    try:
+        inflated = inflating(header.attributes & _CODEC, body).read(_WHOLE_BYTES)
+        if len(inflated) == _WHOLE_BYTES:
+            return None
+        plain = _HEADER.pack(*astuple(replace(header, attributes=header.attributes & ~_CODEC)))
+        records = [
+            Fetched(
+                each.offset,
+                time if (time := each.timestamp or 0) > 0 else 0,
+                each.key,
+                each.value,
+                len(each.value or b""),
+                _if_short(*each.headers[0]) if each.headers else None,
+            )
+            for each in DefaultRecordBatch(plain + inflated)
+        ]
+    except (*INFLATE_ERRORS, ValueError):
+        return None
+    return [records[at : at + FEW_RECORDS] for at in range(0, len(records), FEW_RECORDS)]
+
+
+def _streamed(header: _Header, body: bytes) -> Iterator[list[Fetched]]:
     fields = _Fields(inflating(header.attributes & _CODEC, body))
     for _ in range(header.count):
         end = fields.number() + fields.used
@@ -137,5 +170,15 @@ def _records(header: _Header, body: bytes) -> Iterator[Fetched]:
         key = fields.text(fields.number(), _KEPT_BYTES)
         size = fields.number()
         value = fields.text(size, MAX_EVENT_BYTES)
-        headers = fields.text(end - fields.used, _KEPT_BYTES) or b""
-        yield Fetched(offset, min(max(timestamp, 0), _LAST_MS), key, value, max(size, 0), headers)
+        first = None
+        if fields.number():
+            name = fields.text(fields.number(), _KEPT_BYTES) or b""
+            first = _if_short(
+                name.decode(errors="replace"), fields.text(fields.number(), _KEPT_BYTES)
+            )
+        fields.text(end - fields.used, 0)
+        yield [Fetched(offset, min(max(timestamp, 0), _LAST_MS), key, value, max(size, 0), first)]
+
+
+def _if_short(name: str, value: bytes | None) -> tuple[str, bytes] | None:
+    return (name, value) if value and len(name) + len(value) <= _HEADER_BYTES else None

@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from aiokafka import AIOKafkaClient, TopicPartition
-from aiokafka.consumer.fetcher import READ_COMMITTED
 from aiokafka.errors import KafkaError, for_code
-from aiokafka.protocol.offset import OffsetRequest
 
+from srmgate.sdk.kafka.wire.requests import Topics, list_offsets
 from srmgate.sdk.topics import StreamError
 
 RETRY_SECONDS = 0.1
@@ -21,7 +20,7 @@ Asked = Mapping[TopicPartition, tuple[Any, ...]]
 """For each partition, the fields that follow its number in a request."""
 Answers = dict[TopicPartition, list[Any]]
 """For each partition, the fields that follow its error code in a response."""
-NewRequest = Callable[[list[tuple[str, list[tuple[Any, ...]]]]], object]
+NewRequest = Callable[[Topics], object]
 
 
 class RefusedError(StreamError):
@@ -51,8 +50,7 @@ async def ask_once(
         topics[partition.topic].append((partition.partition, *fields))
     answers = {}
     try:
-        response = await client.send(leader, new_request(list(topics.items())))
-        for topic, partitions in response.topics:
+        for topic, partitions in await client.send(leader, new_request(list(topics.items()))):
             for number, code, *answer in partitions:
                 if code == 0:
                     answers[TopicPartition(topic, number)] = answer
@@ -71,12 +69,12 @@ async def ask(client: AIOKafkaClient, asked: Asked, new_request: NewRequest) -> 
     """Waits for as long as a broker is away."""
     answers: Answers = {}
     while unanswered := asked.keys() - answers.keys():
-        for answered in await asyncio.gather(
-            *(
-                ask_once(client, leader, {each: asked[each] for each in led}, new_request)
-                for leader, led in by_leader(client, unanswered).items()
-            )
-        ):
+        asking = [
+            ask_once(client, leader, {each: asked[each] for each in led}, new_request)
+            for leader, led in by_leader(client, unanswered).items()
+        ]
+        # A task costs as much as a small request does.
+        for answered in await asyncio.gather(*asking) if asking[1:] else [await asking[0]]:
             answers |= answered
     return answers
 
@@ -85,9 +83,5 @@ async def offsets_at(
     client: AIOKafkaClient, partitions: Collection[TopicPartition], edge: int
 ) -> dict[TopicPartition, int]:
     """Where each partition begins (`EARLIEST`), or its committed records end (`LATEST`)."""
-    answers = await ask(
-        client,
-        dict.fromkeys(partitions, (edge,)),
-        lambda topics: OffsetRequest(-1, READ_COMMITTED, topics),
-    )
+    answers = await ask(client, dict.fromkeys(partitions, (edge,)), list_offsets)
     return {partition: offset for partition, (_, offset) in answers.items()}

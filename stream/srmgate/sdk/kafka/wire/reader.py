@@ -2,35 +2,40 @@
 
 import asyncio
 import logging
-import random
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 from aiokafka import AIOKafkaClient, TopicPartition
-from aiokafka.consumer.fetcher import READ_COMMITTED
 from aiokafka.errors import OffsetOutOfRangeError
-from aiokafka.protocol.fetch import FetchRequest
 
-from srmgate.sdk.kafka.wire.batches import Fetched, unpack
+from srmgate.sdk.kafka.wire.batches import FEW_RECORDS, Fetched, unpack
 from srmgate.sdk.kafka.wire.leaders import EARLIEST, RefusedError, ask_once, by_leader, offsets_at
+from srmgate.sdk.kafka.wire.requests import fetch
 
 log = logging.getLogger(__name__)
+
+Offsets = Mapping[TopicPartition, int]
 
 POLL_SECONDS = 0.5
 # A larger batch still comes, alone.
 _PARTITION_BYTES = 512 * 1024
 _FETCH_BYTES = 16 * 1024 * 1024
 # Of one partition. A stop or a rebalance waits while these are judged.
-_HELPING_RECORDS = 250
 _HELPING_BYTES = 1024 * 1024
 
 
 class Reader:
     """`client` must be the reader's alone: on its connections a request queues behind a fetch."""
 
-    def __init__(self, client: AIOKafkaClient, starts: Mapping[TopicPartition, int]) -> None:
+    def __init__(
+        self, client: AIOKafkaClient, starts: Offsets, ends: Offsets | None = None
+    ) -> None:
         self.positions = dict(starts)
+        self.ends = dict(ends or starts)
+        """Where each partition ended when it was last fetched."""
         self._client = client
-        self._unread: dict[TopicPartition, Iterator[Fetched | int]] = {}
+        self._turn = 0
+        self._unread: dict[TopicPartition, Iterator[list[Fetched] | int]] = {}
         self._fetches: dict[int | None, tuple[asyncio.Task[None], list[TopicPartition]]] = {}
 
     async def read(
@@ -65,22 +70,23 @@ class Reader:
 
     async def _fetch(self, leader: int | None, wanted: list[TopicPartition], wait_ms: int) -> None:
         # Only the first partition with records may exceed its share, so each needs its turn.
-        turns = random.sample(wanted, len(wanted))
+        self._turn = first = (self._turn + 1) % len(wanted)
+        turns = wanted[first:] + wanted[:first]
         try:
             answers = await ask_once(
                 self._client,
                 leader,
                 {partition: (self.positions[partition], _PARTITION_BYTES) for partition in turns},
-                lambda topics: FetchRequest(wait_ms, 1, _FETCH_BYTES, READ_COMMITTED, topics),
+                partial(fetch, wait_ms, _FETCH_BYTES),
             )
         except RefusedError as error:
             if error.code != OffsetOutOfRangeError.errno:
                 raise
             await self._rewind(error.partition)
             return
-        for partition, (_, _, _, aborted, *_, raw) in answers.items():
+        for partition, (_, self.ends[partition], aborted, raw) in answers.items():
             if raw:
-                self._unread[partition] = unpack(raw, aborted or ())
+                self._unread[partition] = unpack(raw, aborted)
 
     async def _rewind(self, partition: TopicPartition) -> None:
         lost_at = self.positions[partition]
@@ -97,11 +103,11 @@ class Reader:
             if isinstance(item, int):
                 self.positions[partition] = max(item, self.positions[partition])
             # A batch comes whole, even if reading is to start in its middle.
-            elif item.offset >= self.positions[partition]:
-                self.positions[partition] = item.offset + 1
-                records.append(item)
-                size += item.size + len(item.key or b"") + len(item.headers)
-                if len(records) == _HELPING_RECORDS or size >= _HELPING_BYTES or item.flaw:
+            elif item[-1].offset >= (position := self.positions[partition]):
+                self.positions[partition] = item[-1].offset + 1
+                records += [each for each in item if each.offset >= position]
+                size += sum([each.size + len(each.key or b"") for each in item])
+                if len(records) >= FEW_RECORDS or size >= _HELPING_BYTES or item[-1].flaw:
                     return records
         del self._unread[partition]
         return records
