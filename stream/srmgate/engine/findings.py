@@ -1,7 +1,10 @@
 """Running the policy's rules over each effect of an action."""
 
+from functools import partial
+
 from msgspec import Struct
 
+from srmgate.engine.case import Case
 from srmgate.engine.reasons import Finding, action_clauses, reason_for
 from srmgate.gate.facts import effect_facts
 from srmgate.memory import ledger
@@ -40,6 +43,7 @@ def examine(
 ) -> Examination:
     """Without `mentions` there is no memory, and only the gate's facts are known."""
     named = policy.rules.tool_facts(tool)
+    case = Case(policy, call) if policy.rules.names_cases else None
     findings: dict[str, Finding] = {}
     notes: dict[str, float] = {}
     weighed = []
@@ -49,6 +53,9 @@ def examine(
         recollection = mentions and recall(state, policy.memory, effect, mentions)
         facts = facts.union(named, recollection.facts if recollection else ())
         firing = policy.rules.firing(facts)
+        if case and firing:
+            meets = partial(case.meets, effect)
+            firing = tuple(r for r in firing if policy.rules.fires_on_case(r, facts, meets))
         weighed.append(Weighed(touched, facts, any(rule.weight for rule in firing)))
         for rule in firing:
             if rule.then == "note":

@@ -9,19 +9,23 @@ from typing import Any
 import yaml
 from msgspec import inspect
 
-from srmgate.policy.schema import Domain
+from srmgate.policy.schema import Address, Domain
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)( ?%)?", re.I | re.ASCII)
 _SEPARATOR = re.compile(r"[\s,;]+")
 # With a path, a URL names less than its host: `github.com/ours` must not make GitHub internal.
 _BARE_URL = re.compile(r"(?:https?://)?([^/:]+)(?::\d+)?/?")
 _DOMAIN = inspect.type_info(Domain)
+_ADDRESS = inspect.type_info(Address)
+_HOST_WITH_PATH = re.compile(r"(?:[\w+]++://[^/?#]++|[^/.]*+\.[^/?#]*+)[/?#].")
 
 
 def items_in(text: str, expected: inspect.Type) -> list[str]:
     """`a, b` is two items, where no item can hold a comma or a space."""
     if expected == _DOMAIN or isinstance(expected, inspect.LiteralType):
         return [item for item in _SEPARATOR.split(text) if item] or [text]
+    if expected == _ADDRESS:
+        return [item for item in re.split("[,;]", text) if item.strip()] or [text]
     return [text]
 
 
@@ -38,8 +42,14 @@ def read_scalar(written: str, expected: inspect.Type, name: str) -> Any:
             return yaml.SafeLoader.bool_values[text.lower()]
         case inspect.IntType() | inspect.FloatType():
             return _number(text, expected, name)
+        case inspect.StrType() if expected == _ADDRESS:
+            return _address(text, expected, name)
         case inspect.StrType(pattern=str()):
             return _patterned(text, expected, name)
+        case inspect.StrType(max_length=int(longest)):
+            if not 0 < len(text) <= longest:
+                raise ValueError(f"{name} needs from 1 to {longest} characters")
+            return text
     return written
 
 
@@ -67,6 +77,15 @@ def _number(text: str, expected: inspect.IntType | inspect.FloatType, name: str)
     span = "".join(f" {word} {bound:g}" for word, bound in bounds.items() if bound is not None)
     advice = ". Write decimals with a point, and nothing between thousands" * ("," in text)
     raise ValueError(f'{name} needs a {"whole " * is_whole}number{span}, not "{text}"{advice}')
+
+
+def _address(text: str, expected: inspect.StrType, name: str) -> str:
+    if _HOST_WITH_PATH.match(text):
+        raise ValueError(f'{name} matches whole hosts. Leave the path out of "{text}"')
+    if len(text) > (expected.max_length or 0) or not re.search(expected.pattern or "", text):
+        examples = "kim@firm.example, firm.example or *.firm.example"
+        raise ValueError(f'{name} needs an account, or an address such as {examples}, not "{text}"')
+    return text
 
 
 def _patterned(text: str, expected: inspect.StrType, name: str) -> str:

@@ -10,6 +10,8 @@ from srmgate.model.events import Unit
 Weight = Annotated[float, Meta(ge=0, le=1000)]
 Domain = Annotated[str, Meta(pattern=r"^(\*?\.|@)?[\w-]+(\.[\w-]+)*\.?$")]
 Code = Annotated[str, Meta(pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=64)]
+Address = Annotated[str, Meta(pattern=r"^(\*[.@])?[^*]+$", max_length=320)]
+Pattern = Annotated[str, Meta(min_length=1, max_length=2000)]
 Dimension = Literal[Kind, Data, "bulk", "outside", "irreversible", "privileged", "production"]
 Origin = Literal[
     "user", "directory", "result", "order", "nowhere", "unknown", "namesake", "namesake_domain"
@@ -82,7 +84,11 @@ class Role(Section, frozen=True):
 
 
 class Condition(Section, frozen=True):
-    """Holds of an effect when every key given has one of the values listed for it."""
+    """Holds of an effect when every key given has one of the values listed for it.
+
+    `to`, `subject` and `command` name the very case. In an exception, all that the call reaches,
+    acts on or runs must be listed.
+    """
 
     tool: tuple[str, ...] = ()
     form: tuple[Form, ...] = ()
@@ -102,6 +108,9 @@ class Condition(Section, frozen=True):
     order: tuple[Literal[Link, Manner], ...] = ()
     mandate: tuple[Literal[Fit, Scope], ...] = ()
     warrant: tuple[Literal["any", "approval", "destination", "procedure"], ...] = ()
+    to: tuple[Address, ...] = ()
+    subject: tuple[Pattern, ...] = ()
+    command: tuple[Pattern, ...] = ()
 
 
 class Step(Section, frozen=True):
@@ -154,7 +163,10 @@ class PolicyFile(Section, frozen=True):
     rules: tuple[Rule, ...] = ()
 
 
-GATE_FACTS = frozenset(
+CASE_KEYS = frozenset({"to", "subject", "command"})
+"""The keys of a condition that are matched against the call itself, and are no facts."""
+
+GATE_FACTS = CASE_KEYS | frozenset(
     {"tool", "form", "effect", "data", "trait", "destination", "role", "fit", "stakes"}
 )
 """The keys of a condition that need no session. A rule made of these alone is a veto."""
