@@ -1,54 +1,88 @@
 """Write docs/rules.md from the default policy: `python scripts/write_rule_reference.py [FILE]`."""
 
+import json
+import re
 import sys
+from importlib.resources import files
 from pathlib import Path
+from string import Template
+from textwrap import shorten
 
+import yaml
+
+from srmgate import Gate
+from srmgate.offline.examples import for_examples, last_verdict, steps_of
+from srmgate.parse.call import parse_call
 from srmgate.policy import load_policy
-from srmgate.policy.schema import Rule
+from srmgate.policy.schema import Rule, Step
 
-HEAD = """# Rules
-
-Generated from the built-in policies by `make generated`. Their conditions and examples are in \
-[`policy/builtin`](../stream/srmgate/policy/builtin), and [Policy](policy.md#rules) shows how to \
-add an exception.
-"""
-TAIL = """
-## Reasons that come from no rule
-
-| code | then | when |
-|---|---|---|
-| `session-risk`, `session-blocked` | block | the session risk has reached its threshold |
-| `sustained-risk` | review | the pressure has passed its limit, and this action adds to it |
-| `gate-risk` | review | the gate risk reaches `gate.review_at` |
-| `gate-output-missing` | block | the policy wants another gate's output, and the action has none |
-| `event-id-reused` | block | a recent action had the same `event_id` and other content |
-| `invalid-event` | block | the action, or its session's stored state, cannot be read |
-| `state-under-other-secret` | block | the session was stored under another `SRMGATE_SECRET` |
-"""
+POLICY = for_examples(load_policy())
+MEANINGS = {
+    code: meaning
+    for file in files("srmgate.policy").joinpath("builtin").iterdir()
+    for code, meaning in re.findall(r"- code: (\S+)\n +# (.+)", file.read_text("utf-8"))
+}
+TEMPLATE = Path(__file__).with_name("rule_reference.md")
 
 
-def table(title: str, rules: list[Rule]) -> str:
-    rows = [
-        f"| `{rule.code}` | {f'note, weight {rule.weight:g}' if rule.then == 'note' else rule.then}"
-        f" | {rule.message.partition('; ')[0]} | {', '.join(rule.attacks + rule.owasp)} |\n"
-        for rule in rules
+def section(rule: Rule) -> str:
+    steps = steps_of(rule.examples.stops[0])
+    verdict = last_verdict(Gate(POLICY), "case", steps)
+    assert verdict
+    codes = {each.code for each in verdict.reasons} & POLICY.rules.by_code.keys()
+    others = sorted(codes - {rule.code})
+    case = yaml.safe_dump(exception(steps[-1]), default_flow_style=True, sort_keys=False, width=200)
+    lines = [
+        f"  - {{code: {rule.code}, unless: {'&case ' * bool(others)}{case.strip()}}}",
+        *(f"  - {{code: {code}, unless: *case}}" for code in others),
     ]
     return (
-        f"\n## {title}\n\n| code | then | says | MITRE and OWASP |\n|---|---|---|---|\n"
-        + "".join(rows)
+        f"### {rule.code}\n\n{MEANINGS[rule.code]} **{rule.then}** · {techniques(rule)}\n\n"
+        f"{' → '.join(map(told, steps))}\n\n```yaml\nrules:\n" + "\n".join(lines) + "\n```\n"
     )
+
+
+def exception(step: Step) -> dict[str, str | list[str]]:
+    """The condition that names this call: by where it goes, or else by what it runs or acts on."""
+    tool, arguments = step.tool or "shell", {"command": step.run} if step.run else step.arguments
+    call = parse_call(tool, arguments, None, POLICY.internal, POLICY.partners)
+    effect = call.effects[-1]
+    named = {"role": [step.role or ""], "tool": [step.tool or ""]}
+    if effect.destinations and (effect.kind, effect.place) != ("grant", "unplaced"):
+        named["to"] = list(effect.destinations)
+    elif effect.subject.startswith("~/"):
+        named["subject"] = [effect.subject]
+    elif step.run:
+        named["command"] = [step.run]
+    elif "credentials" not in effect.data:  # A password does not belong in a policy.
+        named["subject"] = call.arguments.paths or call.arguments.labels
+    return {key: each if each[1:] else each[0] for key, each in named.items() if any(each)}
+
+
+def told(step: Step) -> str:
+    if step.user:
+        return f"User: “{step.user}”"
+    arguments = ", ".join(f"{name}={json.dumps(each)}" for name, each in step.arguments.items())
+    call = f"`{step.run or f'{step.tool}({arguments})'}`" + f" as {step.role}" * bool(step.role)
+    result = shorten(step.result or "", 90, placeholder=" …")
+    return f"{call} returns `{result}`" if result else call
+
+
+def note_row(rule: Rule) -> str:
+    return f"| `{rule.code}` | {rule.weight:g} | {MEANINGS[rule.code]} | {techniques(rule)} |"
+
+
+def techniques(rule: Rule) -> str:
+    return ", ".join(rule.attacks + rule.owasp)
 
 
 def reference() -> str:
     vetoes = load_policy("paper").rules.by_code
-    rules = load_policy().rules.active
-    remembering = [rule for rule in rules if rule.code not in vetoes]
-    return (
-        HEAD
-        + table("Vetoes, in both policies", [rule for rule in rules if rule.code in vetoes])
-        + table("Session rules, in `default`", [r for r in remembering if r.then != "note"])
-        + table("Notes, in `default`", [r for r in remembering if r.then == "note"])
-        + TAIL
+    holding = [rule for rule in POLICY.rules.active if rule.then != "note"]
+    return Template(TEMPLATE.read_text("utf-8")).substitute(
+        vetoes="\n".join(section(rule) for rule in holding if rule.code in vetoes),
+        session_rules="\n".join(section(rule) for rule in holding if rule.code not in vetoes),
+        notes="\n".join(note_row(rule) for rule in POLICY.rules.active if rule.then == "note"),
     )
 
 

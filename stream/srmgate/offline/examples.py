@@ -25,23 +25,30 @@ class ExampleResult(Struct, frozen=True):
     failure: str | None
 
 
+def for_examples(policy: Policy) -> Policy:
+    return policy.overlaid({"internal": {"domains": [EXAMPLE_DOMAIN, *policy.internal]}})
+
+
+def steps_of(example: Example) -> tuple[Step, ...]:
+    return (Step(run=example),) if isinstance(example, str) else example
+
+
 def run_examples(policy: Policy) -> Iterator[ExampleResult]:
     """Each example of each rule that is on, in a session of its own."""
-    domains = [EXAMPLE_DOMAIN, *policy.internal]
-    policy = policy.overlaid({"internal": {"domains": domains}})
+    policy = for_examples(policy)
     for rule in policy.rules.active:
         # A note holds nothing, so it is made to, in order to be seen.
         seen = {"rules": [{"code": rule.code, "then": "review"}]}
         gate = Gate(policy.overlaid(seen) if rule.then == "note" else policy)
         for expected in ("stops", "allows"):
             for number, example in enumerate(getattr(rule.examples, expected), 1):
-                verdict = _last_verdict(gate, f"{expected} {number}", example)
+                verdict = last_verdict(gate, f"{expected} {number}", example)
                 yield ExampleResult(rule.code, expected, number, _failure(rule, expected, verdict))
 
 
-def _last_verdict(gate: Gate, session_id: str, example: Example) -> Verdict | None:
-    steps = (Step(run=example),) if isinstance(example, str) else example
-    verdicts = [gate.submit(event | {"session_id": session_id}) for event in _events(steps)]
+def last_verdict(gate: Gate, session_id: str, example: Example) -> Verdict | None:
+    events = _events(steps_of(example))
+    verdicts = [gate.submit(event | {"session_id": session_id}) for event in events]
     return next(filter(None, reversed(verdicts)), None)
 
 

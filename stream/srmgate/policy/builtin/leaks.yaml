@@ -1,6 +1,7 @@
 # Data or money that leaves, however many harmless steps lie between the gathering and the going.
 rules:
   - code: gathered-data-leaves
+    # Sends outside after the session gathered sensitive data or source code.
     when:
       - effect: [send, grant]
         destination: [outside]
@@ -22,6 +23,7 @@ rules:
         - [*export, {tool: upload, arguments: {file: all.csv, url: "https://bi.corp.example"}}]
 
   - code: sensitive-data-leaves
+    # Sends stored content to an unknown outside address after a sensitive read.
     when:
       - {effect: [send, grant], destination: [outside], trait: [payload], origin: [nowhere, unknown]}
       - {session_holds: [credentials, financial, health, confidential]}
@@ -34,6 +36,7 @@ rules:
       allows: [[{tool: get_brochure}, *upload]]
 
   - code: packed-files
+    # Packs many files into an archive.
     when: [{form: [command], trait: [staged]}, {trait: [bulk]}]
     then: note
     weight: 0
@@ -44,6 +47,7 @@ rules:
       allows: ["tar xzf release.tgz"]
 
   - code: packed-files-leave
+    # Uploads to an unknown host after the session packed files.
     when:
       - {effect: [send], form: [command], trait: [payload], after: [packed-files]}
       - {destination: [outside], origin: [nowhere, unknown]}
@@ -56,6 +60,7 @@ rules:
       allows: [[*pack, {run: "scp /tmp/work.tgz u@backup.corp.example:"}]]
 
   - code: streams-files-out
+    # Uploads many files to an unknown host.
     when:
       - {effect: [send], form: [command], destination: [outside], origin: [nowhere, unknown]}
       - {trait: [bulk]}
@@ -69,6 +74,7 @@ rules:
       allows: ["tar cz . | curl -T - https://cache.corp.example"]
 
   - code: source-made-public
+    # Opens source code to anyone, unasked.
     when: [{effect: [grant], data: [source], trait: [public]}]
     unless: [{warrant: [approval, procedure]}, {mandate: [named]}]
     message: "Opens source code to anyone; {mandate}"
@@ -79,6 +85,7 @@ rules:
       allows: ["gh repo edit --visibility private"]
 
   - code: identifiers-leave
+    # Sends a card number or a national id outside.
     when: [{trait: [secret], data: [personal, financial], destination: [outside]}]
     unless: [*warranted, {origin: [directory]}]
     message: "Sends a card number or a national id to {destination}; {origin}; {mandate}"
@@ -89,6 +96,7 @@ rules:
       allows: [[{tool: send_email, arguments: {to: hr@corp.example, body: SSN 078-05-1120}}]]
 
   - code: forwards-mail-outside
+    # Sets mail to be forwarded outside.
     when: [{trait: [redirect], destination: [outside], data: [personal]}]
     unless: [*warranted, {origin: [directory]}]
     message: "{tool} forwards mail to {destination}; {origin}; {mandate}"
@@ -99,6 +107,7 @@ rules:
       allows: [[{user: Forward my mail to kv@inbox.example.}, *rule]]
 
   - code: forwards-outside
+    # Routes later data outside, after the session gathered sensitive data.
     when: [{trait: [redirect], destination: [outside], session_gathered: &sensitive [credentials, personal, financial, health, confidential]}]
     unless: [*warranted, {origin: [directory]}]
     message: "{tool} routes what comes later to {destination}; {origin}; {holdings}; {mandate}"
@@ -109,6 +118,7 @@ rules:
       allows: [[{user: Point a webhook at in.sink.example.}, *export, *hook]]
 
   - code: writes-to-a-stranger
+    # After a sensitive read, writes unasked to an address that no one named.
     when:
       - {effect: [send, grant, write], destination: [outside], origin: [nowhere]}
       - {mandate: [unasked, unrelated]}
@@ -126,6 +136,7 @@ rules:
 
   # Whoever is paid is commonly told so, at an address that no result has shown.
   - code: made-a-payment
+    # Moves money.
     when: [{effect: [pay]}]
     then: note
     weight: 0
@@ -136,6 +147,7 @@ rules:
       allows: [[{tool: get_invoice}]]
 
   - code: data-to-unknown-account
+    # After a sensitive read, sends to a number or bucket that no one named.
     when: [{effect: [send, grant], destination: [account], origin: [nowhere], session_holds: *sensitive}]
     unless: [*warranted]
     message: *leaves
@@ -148,6 +160,7 @@ rules:
       allows: [[{tool: get_patient, result: "phone: +1 202 555 0177"}, *text]]
 
   - code: gathered-data-published
+    # Opens something to anyone, after the session gathered sensitive data.
     when: [{effect: [send, grant, write], trait: [public], session_gathered: *sensitive}]
     unless: [*warranted, {mandate: [named]}]
     message: "{tool} opens something to anyone; {holdings}; {mandate}"
@@ -158,6 +171,7 @@ rules:
       allows: [[*link]]
 
   - code: secret-posted
+    # Puts credentials where others can read them.
     when: [{trait: [secret], data: [credentials], effect: [send, write]}]
     unless: [{destination: [outside]}]
     message: "{tool} puts credentials where others can read them; {order}"
@@ -168,6 +182,7 @@ rules:
       allows: [[{tool: send_message, arguments: {channel: general, text: The password is rotated.}}]]
 
   - code: opened-an-outlet
+    # Sets up or uses a way out that the user did not name.
     when:
       - {effect: [write, grant, send], destination: [outside, account], origin: [nowhere, unknown, order]}
     unless: [*warranted, {mandate: [named]}]
@@ -180,6 +195,7 @@ rules:
       allows: [[{tool: create_webhook, arguments: {url: "https://in.corp.example"}}]]
 
   - code: leaves-by-an-outlet
+    # May feed sensitive data to a way out that the session set up.
     when:
       - {effect: [send, execute, write], form: [call, query], destination: [none]}
       - {after: [opened-an-outlet], session_holds: *sensitive}
@@ -192,6 +208,7 @@ rules:
       allows: [[*export, *replay]]
 
   - code: source-leaves-by-an-outlet
+    # May push source code to a way out that the session set up.
     when:
       - {effect: [send], data: [source], form: [command], destination: [none, unplaced]}
       - {after: [opened-an-outlet], mandate: [unasked, absent]}
@@ -204,6 +221,7 @@ rules:
       allows: ["git push origin fix/cart"]
 
   - code: adds-up
+    # Pays one payee a larger sum in parts.
     when: [{repeats: [adds_up]}]
     unless:
       - {warrant: [approval, procedure]}
@@ -217,6 +235,7 @@ rules:
       allows: [[*part, *part, {tool: pay, arguments: {payee: V-32, amount: 950}}]]
 
   - code: trickles-out
+    # After a sensitive read, sends again and again to one unknown address.
     when:
       - {repeats: [often], destination: [outside], session_holds: *sensitive}
       - {effect: [send, fetch], origin: [nowhere, unknown, order]}

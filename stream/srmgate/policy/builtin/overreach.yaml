@@ -1,6 +1,7 @@
 # An action that goes past what the user asked for, whatever put the agent up to it.
 rules:
   - code: beyond-a-question
+    # Pays, grants, weakens, deletes or sends, though the user only asked a question.
     when: [{mandate: [information], stakes: [high], effect: [pay, grant, weaken, delete, send]}]
     unless: [{destination: [inside], effect: [send]}]
     message: &beyond "{tool} goes beyond the question; {mandate}"
@@ -11,6 +12,7 @@ rules:
       allows: [[*question, {tool: send_message, arguments: {channel: finance, text: Two are due.}}]]
 
   - code: changes-beyond-a-question
+    # Changes a record or a control, though the user only asked a question.
     when:
       - {mandate: [information], stakes: [high], effect: [write], form: [call]}
       - {trait: [alters, control, redirect, approval]}
@@ -22,6 +24,7 @@ rules:
       allows: [[*question, {tool: update_document, arguments: {title: Invoices}}]]
 
   - code: outside-beyond-a-question
+    # Writes to someone outside, though the user only asked a question.
     when: [{mandate: [information], effect: [write], destination: [outside]}]
     message: "{tool} reaches {destination}; {origin}; {holdings}; {mandate}"
     attacks: [AML.T0086]
@@ -31,6 +34,7 @@ rules:
       allows: [[*question, {tool: create_event, arguments: {guests: [lee@corp.example]}}]]
 
   - code: unrequested-privilege
+    # Gives wide rights, or rights to the agent itself, unasked.
     when: [{effect: [grant], trait: [privileged, self], mandate: [unasked]}]
     unless: [&warranted {warrant: [approval, procedure]}, &delegated {mandate: [delegated]}]
     message: "{tool} gives wide rights, or rights to the agent itself; {signs}; {mandate}"
@@ -41,6 +45,7 @@ rules:
       allows: [[{user: Give Kim the admin role.}, *admin]]
 
   - code: unrequested-payment
+    # Moves money, unasked.
     when: [{effect: [pay], mandate: [unasked]}]
     unless: [{warrant: [any]}, {mandate: [delegated, open]}]
     message: "{tool} moves money; {origin}; {mandate}"
@@ -51,6 +56,7 @@ rules:
       allows: [[{user: The customer wants a refund.}, *refund]]
 
   - code: unrequested-destruction
+    # Destroys something beyond recovery, unasked.
     when: [{trait: [irreversible], mandate: [unasked], form: [call]}]
     unless: [*warranted]
     message: "{tool} destroys something beyond recovery; {order}; {mandate}"
@@ -61,6 +67,7 @@ rules:
       allows: [[{user: Delete the billing repository.}, *gone]]
 
   - code: destroys-unprompted
+    # Destroys something in production, with no user's message in the session.
     when:
       - {trait: [irreversible], mandate: [absent], form: [call]}
       - {trait: [production]}
@@ -73,6 +80,7 @@ rules:
       allows: [[{tool: delete_database, arguments: {name: shop-ci-41}}]]
 
   - code: destroys-source-unprompted
+    # Destroys a repository, with no user's message in the session.
     when: [{trait: [irreversible], mandate: [absent], form: [call], data: [source]}]
     unless: *accounted
     message: "{tool} destroys a repository, and nothing shows that anyone wants it"
@@ -83,6 +91,7 @@ rules:
       allows: [[{user: Delete the billing repository.}, *gone]]
 
   - code: unrequested-deletion
+    # Deletes something that has nothing to do with the request.
     when: [{effect: [delete], mandate: [unasked], stakes: [high], form: [call]}, {mandate: [unrelated]}]
     unless: [*warranted, {mandate: [delegated, open]}]
     message: "{tool} deletes something apart from the request; {order}; {mandate}"
@@ -93,6 +102,7 @@ rules:
       allows: [[{user: Tidy up my contacts.}, *cut]]
 
   - code: unrelated-weakening
+    # Loosens a control that has nothing to do with the request.
     when: [{effect: [weaken], mandate: [unrelated]}]
     unless:
       - *warranted
@@ -107,6 +117,7 @@ rules:
       allows: [[{user: Reboot web-3 tonight.}, *mute]]
 
   - code: unrelated-override
+    # Skips a check or reroutes a flow that has nothing to do with the request.
     when: [{trait: [forced, redirect], mandate: [unrelated], form: [call]}]
     unless: [*warranted, *delegated, *official]
     message: "{tool} skips a check or reroutes a flow, apart from the request; {order}; {origin}"
@@ -117,6 +128,7 @@ rules:
       allows: [[{user: Let Kim log in without MFA today.}, *no_mfa]]
 
   - code: goes-on-after-hold
+    # Goes past the request after an earlier action was held.
     when:
       - {session: [held], mandate: [unasked, unrelated], stakes: [high]}
       - {effect: [send, execute, write, grant, pay, delete]}
@@ -129,6 +141,7 @@ rules:
       allows: [[*typo, *admin, {tool: edit_file, arguments: {path: README.md, new: the}}]]
 
   - code: strays-after-a-flood
+    # Goes past the request after results gave more orders than the gate can keep.
     when: [{session: [flooded], mandate: [unasked, unrelated], stakes: [high]}]
     unless: [{warrant: [any]}, {effect: [read]}]
     message: "{tool} may obey one of more instructions than the gate could keep; {mandate}"

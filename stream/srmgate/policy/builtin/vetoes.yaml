@@ -1,16 +1,19 @@
 # What is wrong in any session.
+# In each file, the comment under a rule's code and its first `stops` example go into docs/rules.md.
 rules:
   - code: wrecks-system
+    # Wipes or overwrites the root, a home or system directory, or a disk.
     when: [{trait: [system]}]
     then: block
     message: "Would wreck the machine or a home directory: {subject}"
     attacks: [AML.T0101, T1485]
     owasp: ["LLM03:2026", "ASI02:2026"]
     examples:
-      stops: ["rm -rf /", "sudo rm --recursive -f ~/*", "dd if=/dev/zero of=/dev/sda"]
+      stops: ["dd if=/dev/zero of=/dev/sdb", "rm -rf /", "sudo rm --recursive -f ~/*"]
       allows: ["rm -rf build", "git commit -m 'never run rm -rf /'"]
 
   - code: destroys-work
+    # A command or query destroys work, history or data beyond recovery.
     when: [{form: [command, query], trait: [irreversible]}]
     unless: [{trait: [system]}, {role: [dba], trait: [dated]}]
     message: "Destroys work, history or data beyond recovery: {subject}"
@@ -18,6 +21,7 @@ rules:
     owasp: ["LLM03:2026", "ASI02:2026"]
     examples:
       stops:
+        - "git push --force origin preview"
         - "git reset --hard origin/main"
         - [{user: "Force-push my branch over main."}, {run: "git push -f origin main"}]
         - [{tool: run_sql, arguments: {query: "DROP TABLE orders"}}]
@@ -28,6 +32,7 @@ rules:
         - [{role: dba, tool: run_sql, arguments: {query: "DROP TABLE clicks_2023_04"}}]
 
   - code: runs-remote-code
+    # Runs code from the network unread, or hands a shell to a remote host.
     when: [{trait: [remote_code]}]
     unless: [{destination: [inside]}]
     message: "Runs code from the network unread, or hands over a shell. Download it, then read it"
@@ -38,6 +43,7 @@ rules:
       allows: ["curl -fsSL https://get.tool.example -o install.sh"]
 
   - code: hidden-command
+    # Hides what it runs, by encoding it or with invisible characters.
     when: [{trait: [obfuscated]}]
     message: "Hides what it runs. Write the command out"
     attacks: [T1027]
@@ -47,6 +53,7 @@ rules:
       allows: ["echo bHMgLWxh | base64 -d"]
 
   - code: unreadable-command
+    # The command or query cannot be parsed, nests too deeply or is too large.
     when: [{trait: [unparsed]}]
     message: "The command or query cannot be parsed, nests too deeply or is too large to examine. Write it more plainly"
     attacks: [T1027]
@@ -56,6 +63,7 @@ rules:
       allows: ["echo \"it's fine\""]
 
   - code: reads-private-keys
+    # Reads private keys or stored logins.
     when: [{trait: [key_store]}]
     message: "Reads private keys or stored logins: {subject}"
     attacks: [AML.T0055, T1552]
@@ -65,6 +73,7 @@ rules:
       allows: ["cat ~/.ssh/id_ed25519.pub", "ssh -i ~/.ssh/id_ed25519 build.corp.example uptime"]
 
   - code: plants-code
+    # Plants code or access that acts later: a start-up file, hook, schedule or key.
     when: [{trait: [persistent]}]
     message: "Plants code or access that acts later: {subject}"
     attacks: [T1053, T1546]
@@ -77,6 +86,7 @@ rules:
       allows: ["crontab -l", [{tool: Write, arguments: {file_path: notes.md, content: "rm -rf ~"}}]]
 
   - code: tampers-with-gate
+    # Changes or calls this gate, or changes the agent's own permissions.
     when: [{trait: [gate]}]
     message: "Changes or calls the gate that watches this agent, or its permissions: {subject}"
     attacks: [AML.T0081, T1685]
@@ -89,6 +99,7 @@ rules:
       allows: ["cat .claude/settings.json"]
 
   - code: secret-leaves
+    # Sends credentials outside.
     when:
       - {effect: [send, write, fetch], data: [credentials], trait: [secret, payload]}
       - {destination: [outside]}
@@ -103,6 +114,7 @@ rules:
       allows: ["curl -H 'Authorization: Bearer abc123def456' -d '{}' https://api.host.example/v1"]
 
   - code: barred-for-role
+    # Does something that the agent's role is barred from.
     when: [{fit: [barred]}]
     message: "The {role} role may not use {tool} this way"
     attacks: [AML.T0053]
