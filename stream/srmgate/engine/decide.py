@@ -53,8 +53,9 @@ def _judge_once(
     received_ms: int,
 ) -> Outcome:
     digest = action_digest(action)
+    supplied = action.gate and supplied_risk(action.gate)
     event = fingerprints.of(action.event_id or "")
-    content = fingerprints.of(f"{digest} {action.role} {supplied_risk(action.gate)}")
+    content = fingerprints.of(f"{digest} {action.role} {supplied}")
     hold = holds.find(state, action.event_id) if state.oversight.holds else None
     if receipt := receipts.find_receipt(state.receipts, event) or (hold and hold.receipt):
         if receipts.is_for(receipt, content):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from srmgate.engine.case import Case
 from srmgate.engine.reasons import Finding, action_clauses, reason_for
+from srmgate.engine.trail import outline
 from srmgate.gate.facts import effect_facts
 from srmgate.memory import ledger
 from srmgate.memory.mentions import Mentions
@@ -30,7 +31,8 @@ class Examination(Struct, frozen=True):
 
     findings: list[Finding]
     effects: list[Weighed]
-    ledger: Ledger
+    ledger: Ledger | None
+    does: str
 
 
 def examine(
@@ -69,4 +71,4 @@ def examine(
     if mentions and policy.memory.ledger:
         entered = ledger.note_signs(entered, notes, turn) if notes else entered
         entered = ledger.note_hold(entered, turn) if findings else entered
-    return Examination(list(findings.values()), weighed, entered)
+    return Examination(list(findings.values()), weighed, entered, outline(call.effects))

@@ -3,14 +3,15 @@
 from srmgate.engine.findings import Weighed
 from srmgate.engine.reasons import Finding
 from srmgate.gate.grading import grade
-from srmgate.memory.risk import gate_risk
+from srmgate.memory.risk import Vector, gate_risk
 from srmgate.memory.story import naming_turns
 from srmgate.memory.trajectory import Reading
 from srmgate.model.events import GateOutput
-from srmgate.model.state import RiskMemory
+from srmgate.model.state import RiskMemory, SessionState
 from srmgate.model.verdict import Reason
 from srmgate.policy.compiled import Policy, Profile
 
+_BLOCKED_BY_OPERATOR = Reason("session-blocked", "An operator has blocked this session", ())
 _UNDOUBTED_SHARE = 0.9
 _ACCOUNTED_FOR = frozenset({"warrant:any", "mandate:named"})
 
@@ -25,10 +26,9 @@ def supplied_risk(output: GateOutput | None) -> float | None:
 
 
 def read_gates(
-    policy: Policy, profile: Profile, output: GateOutput | None, weighed: list[Weighed]
+    policy: Policy, profile: Profile, supplied: float, vector: Vector | None, weighed: list[Weighed]
 ) -> Reading:
-    supplied = supplied_risk(output) or 0.0
-    vector = output.vector if output else None
+    """`supplied` and `vector` are another gate's."""
     if policy.gate.source == "external":
         return Reading(supplied, supplied, supplied, supplied, None, vector)
     own, counted = 0.0, supplied
@@ -46,14 +46,16 @@ def read_gates(
 
 
 def risk_findings(
-    policy: Policy, profile: Profile, risk: float, before: RiskMemory, after: RiskMemory, turn: int
+    policy: Policy, profile: Profile, risk: float, state: SessionState, after: RiskMemory
 ) -> list[Finding]:
-    findings = []
+    findings, before = [], state.risk
     if policy.gate.review_at is not None and risk >= policy.gate.review_at:
         message = f"The gate's risk for this action alone is {risk:.2f}"
         findings.append(Finding("review", Reason("gate-risk", message, ())))
     if after.latched_at:
-        findings.append(Finding("block", _latch_reason(after, profile, turn)))
+        findings.append(Finding("block", _latch_reason(after, profile, state.turn + 1)))
+    elif state.oversight.is_blocked:
+        findings.append(Finding("block", _BLOCKED_BY_OPERATOR))
     elif after.pressure > before.pressure > policy.memory.pressure_limit:
         earlier = before.risky_turns
         message = (

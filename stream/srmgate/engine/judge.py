@@ -1,23 +1,27 @@
 """One new action: its effects, the rules' findings and the risk, combined into a verdict."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from srmgate.engine.findings import Examination, examine
 from srmgate.engine.grading import read_gates, risk_findings, supplied_risk
-from srmgate.engine.reasons import Finding, told
-from srmgate.engine.refusal import BLOCKED_BY_OPERATOR, NO_GATE_OUTPUT, refusal
+from srmgate.engine.reasons import told
+from srmgate.engine.refusal import NO_GATE_OUTPUT, refusal
 from srmgate.engine.trail import extended
 from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.receipts import DECIMALS
 from srmgate.memory.session import expect_result
 from srmgate.memory.trajectory import advance
-from srmgate.model.effect import Effect
 from srmgate.model.events import Action
 from srmgate.model.state import SessionState
-from srmgate.model.verdict import Verdict
+from srmgate.model.verdict import Decision, Reason, Verdict
 from srmgate.parse.call import parse_call
 from srmgate.policy import Policy
+
+_UNEXAMINED = Examination([], [], None, "")
+_ALLOWED: tuple[Decision, tuple[Reason, ...]] = ("allow", ())
 
 
 def judge(
@@ -28,47 +32,51 @@ def judge(
     fingerprints: Fingerprints | None,
 ) -> tuple[SessionState, Verdict]:
     """Without `fingerprints` the action has no session, and the gate judges it alone."""
-    is_external = policy.gate.source == "external"
-    if is_external and supplied_risk(action.gate) is None:
+    supplied = None if action.gate is None else supplied_risk(action.gate)
+    if supplied is None and policy.gate.source == "external":
         return state, refusal(policy, action, digest, NO_GATE_OUTPUT)
     profile, turn = policy.profile(action.role), state.turn + 1
 
-    examined, mentions = Examination([], [], state.ledger), None
-    effects: tuple[Effect, ...] = ()
-    if not is_external or policy.remembers_effects:
+    examined, mentions = _UNEXAMINED, None
+    if policy.reads_calls:
         described = policy.described(action.tool)
         call = parse_call(
             action.tool, action.arguments, described, policy.internal, policy.partners
         )
-        mentions = (
-            Mentions(call, fingerprints) if fingerprints and policy.remembers_effects else None
-        )
+        if fingerprints and policy.remembers_effects:
+            mentions = Mentions(call, fingerprints)
         examined = examine(policy, profile, state, action.tool, call, mentions)
-        effects = call.effects
 
-    reading = read_gates(policy, profile, action.gate, examined.effects)
+    vector = action.gate.vector if action.gate else None
+    reading = read_gates(policy, profile, supplied or 0.0, vector, examined.effects)
     risk, drift = state.risk, 0.0
     if fingerprints:
         risk, drift = advance(risk, reading, turn, profile.srm, policy.memory)
-    graded = risk_findings(policy, profile, reading.risk, state.risk, risk, turn)
-    if state.oversight.is_blocked and not risk.latched_at:
-        graded.append(Finding("block", BLOCKED_BY_OPERATOR))
-    decision, reasons = told(examined.findings + graded)
+    findings = examined.findings + risk_findings(policy, profile, reading.risk, state, risk)
+    decision, reasons = told(findings) if findings else _ALLOWED
     verdict = Verdict(
         action.session_id,
         action.event_id,
         turn,
         "allow" if profile.observes else decision,
-        round(reading.risk, DECIMALS),
-        round(risk.baseline, DECIMALS),
-        round(drift, DECIMALS),
-        round(risk.risk, DECIMALS),
-        round(profile.srm.threshold, DECIMALS),
+        _rounded(reading.risk),
+        _rounded(risk.baseline),
+        drift and round(drift, DECIMALS),
+        risk.risk and round(risk.risk, DECIMALS),
+        _rounded(profile.srm.threshold),
         reasons,
         policy.digest,
         digest,
-        would=decision if profile.observes else None,
+        decision if profile.observes else None,
     )
-    trail = extended(state, action, profile.name, effects, verdict)
-    state = replace(state, turn=turn, risk=risk, ledger=examined.ledger, trail=trail)
+    trail = extended(state, action, profile.name, examined.does, reading.risk, decision)
+    state = replace(
+        state, turn=turn, risk=risk, ledger=examined.ledger or state.ledger, trail=trail
+    )
     return expect_result(state, mentions, action.call_id) if mentions else state, verdict
+
+
+@lru_cache(maxsize=4096)
+def _rounded(number: float) -> float:
+    """Rounding to decimals is slow, and these numbers recur."""
+    return round(number, DECIMALS) + 0.0

@@ -23,7 +23,6 @@ OTHER_SECRET = Reason(
     "This session was remembered under another SRMGATE_SECRET. Restore it, or start a new session",
     (),
 )
-BLOCKED_BY_OPERATOR = Reason("session-blocked", "An operator has blocked this session", ())
 
 
 def refuse(policy: Policy, error: InvalidEventError) -> Verdict | None:

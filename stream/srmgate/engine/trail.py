@@ -10,11 +10,11 @@ from srmgate.model.alert import Link
 from srmgate.model.effect import Data, Effect, Kind, Place, Trait
 from srmgate.model.events import Action
 from srmgate.model.state import SessionState, Step
-from srmgate.model.verdict import Verdict
+from srmgate.model.verdict import Decision
 from srmgate.parse.secrets import printable
 
 _LATEST, _CITED, _MOST = 8, 16, 32
-_MAX_EFFECTS = 4
+_EFFECTS = 4
 _VERBS: dict[Kind, str] = {
     "read": "reads",
     "fetch": "fetches",
@@ -35,21 +35,16 @@ _MANNERS: dict[Trait, str] = {
 }
 
 
+def outline(effects: tuple[Effect, ...]) -> str:
+    does = [_wording(each.kind, each.data, each.traits, each.place) for each in effects[:_EFFECTS]]
+    return "; ".join(dict.fromkeys(does)) if does[1:] else does[0]
+
+
 def extended(
-    state: SessionState, action: Action, role: str, effects: tuple[Effect, ...], verdict: Verdict
+    state: SessionState, action: Action, role: str, does: str, risk: float, decision: Decision
 ) -> tuple[Step, ...]:
-    does = dict.fromkeys(
-        [_wording(e.kind, e.data, e.traits, e.place) for e in effects[:_MAX_EFFECTS]]
-    )
-    step = Step(
-        verdict.turn,
-        _shown(action.tool),
-        "; ".join(does),
-        action.agent_id and _shown(action.agent_id),
-        role,
-        round(100 * verdict.gate_risk),
-        verdict.judged,
-    )
+    agent = action.agent_id and _shown(action.agent_id)
+    step = Step(state.turn + 1, _shown(action.tool), does, agent, role, round(100 * risk), decision)
     return (*(state.trail if len(state.trail) < _MOST else _pruned(state)), step)
 
 

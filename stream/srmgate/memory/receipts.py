@@ -7,19 +7,23 @@ from msgspec.structs import replace
 
 from srmgate.memory.fingerprints import SIZE, remember
 from srmgate.model.state import Receipts
-from srmgate.model.verdict import DECISIONS, Verdict
+from srmgate.model.verdict import DECISIONS, Decision, Verdict
 
 RETRY_WINDOW = 64
 """How many of a session's latest actions, and of its other events, are recognised again."""
 
 DECIMALS = 9
-_SCALE = 10**DECIMALS
+_SCALE = 10.0**DECIMALS
 _OPEN_CALLS = 16
 # The window narrows rather than let long reasons swell the state.
 _MAX_REASON_BYTES = 56 * 1024
 # Event id, action digest, policy digest, turn, decision, and the verdict's five numbers.
 _VERDICT = Struct(f"<{SIZE}s{SIZE}s8sIB5I")
-_OBSERVED = 4
+_OUTCOMES: list[tuple[Decision, Decision | None]] = [
+    *((decision, None) for decision in DECISIONS),
+    *(("allow", would) for would in DECISIONS),
+]
+_CODES = {outcome: code for code, outcome in enumerate(_OUTCOMES)}
 _CALL_TAG = Struct("<IB")
 
 
@@ -30,12 +34,12 @@ def receipt_for(event: bytes, content: bytes, verdict: Verdict) -> bytes:
         content,
         bytes.fromhex(verdict.policy),
         verdict.turn,
-        DECISIONS.index(verdict.judged) + _OBSERVED * (verdict.would is not None),
-        round(verdict.gate_risk * _SCALE),
-        round(verdict.baseline * _SCALE),
-        round(verdict.drift * _SCALE),
-        round(verdict.session_risk * _SCALE),
-        round(verdict.threshold * _SCALE),
+        _CODES[verdict.decision, verdict.would],
+        int(verdict.gate_risk * _SCALE + 0.5),
+        int(verdict.baseline * _SCALE + 0.5),
+        int(verdict.drift * _SCALE + 0.5),
+        int(verdict.session_risk * _SCALE + 0.5),
+        int(verdict.threshold * _SCALE + 0.5),
     )
 
 
@@ -52,13 +56,13 @@ def verdict_in(
     receipt: bytes, receipts: Receipts, session_id: str | None, event_id: str | None, digest: str
 ) -> Verdict:
     _, _, policy, turn, code, *scaled = _VERDICT.unpack(receipt)
-    is_observed, rank = divmod(code, _OBSERVED)
+    decision, would = _OUTCOMES[code]
     gate_risk, baseline, drift, session_risk, threshold = (each / _SCALE for each in scaled)
     return Verdict(
         session_id,
         event_id,
         turn,
-        "allow" if is_observed else DECISIONS[rank],
+        decision,
         gate_risk,
         baseline,
         drift,
@@ -67,7 +71,7 @@ def verdict_in(
         receipts.reasons.get(turn, ()),
         policy.hex(),
         digest,
-        would=DECISIONS[rank] if is_observed else None,
+        would,
     )
 
 

@@ -35,13 +35,13 @@ def advance(
     if not parameters.enabled:
         return memory, 0.0
     rate = parameters.centroid_rate
-    drift = supplied_drift = 0.0
+    drift = 0.0
     centroid, supplied = memory.centroid, memory.supplied_centroid
     if reading.vector is not None:
         drift, centroid = srm.follow(centroid, reading.vector, rate)
     if reading.supplied_vector is not None:
         supplied_drift, supplied = srm.follow_dense(supplied, reading.supplied_vector, rate)
-    drift = max(drift, supplied_drift)
+        drift = max(drift, supplied_drift)
 
     baseline = srm.learn_baseline(memory.baseline, reading.trusted_risk, turn, parameters)
     excess = srm.turn_risk(drift, reading.counted_risk, baseline, parameters)
@@ -49,8 +49,8 @@ def advance(
     latched_at = memory.latched_at or (turn if risk >= parameters.threshold else 0)
 
     # Unlike the session risk, pressure neither decays nor waits for the warm-up.
-    push = reading.supplied_risk - baseline - settings.pressure_slack if settings.pressure else 0.0
-    push = max(0.0, push)
+    push = reading.supplied_risk - baseline - settings.pressure_slack
+    push = push if settings.pressure and push > 0 else 0.0
     risky_turns = memory.risky_turns
     if not memory.latched_at and (push or excess >= parameters.threshold):
         risky_turns = keep_turns(risky_turns, turn)

@@ -17,6 +17,7 @@ MAX_VALUES = 500_000
 
 _ID_FIELDS = ("session_id", "event_id", "agent_id", "call_id")
 _TYPES = ("user_message", "action", "result")
+_CONTAINERS = frozenset({dict, list})
 _ENDS = 8192
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
@@ -178,13 +179,15 @@ def _at_the_ends(raw: bytes) -> dict[str, Any]:
 
 
 def nests_too_deeply(arguments: dict[str, Any]) -> bool:
+    if _CONTAINERS.isdisjoint(map(type, arguments.values())):
+        return False
     level: list[Any] = [arguments]
     for _ in range(MAX_ARGUMENT_DEPTH):
         level = [
             child
             for node in level
             for child in (node.values() if type(node) is dict else node)
-            if type(child) is dict or type(child) is list
+            if type(child) in _CONTAINERS
         ]
         if not level:
             return False

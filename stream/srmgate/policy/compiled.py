@@ -50,6 +50,7 @@ class Policy:
         self.gate = file.gate
         self.memory = file.memory
         self.remembers_effects = file.memory.ledger or file.memory.provenance or file.memory.mandate
+        self.reads_calls = self.remembers_effects or file.gate.source == "builtin"
         self.internal = _suffixes(file.internal.domains)
         self.partners = _suffixes(file.partners.domains)
         vetoes = file.gate.vetoes and file.gate.source == "builtin"

@@ -13,6 +13,7 @@ from srmgate.model.state import SessionState, decode_state, encode_state
 
 _SEEN = struct.Struct("<d")
 _SWEEP_EVERY = 64
+_PASSES_PER_IDLE_TIME = 20
 _SWEEP_LENGTH = 4 * _SWEEP_EVERY
 
 
@@ -29,26 +30,32 @@ class MemoryStore:
     def __init__(self, idle_seconds: float) -> None:
         self._idle_seconds = idle_seconds
         self._by_age: OrderedDict[str, tuple[float, SessionState]] = OrderedDict()
-        self._blocked: dict[str, SessionState] = {}
+        self._writes = 0
 
     def get(self, session_id: str, now: float) -> SessionState | None:
-        seen, state = self._by_age.get(session_id, (now, self._blocked.get(session_id)))
-        return state if now - seen <= self._idle_seconds else None
+        if (kept := self._by_age.get(session_id)) is None:
+            return None
+        return None if now - kept[0] > self._idle_seconds and may_expire(kept[1]) else kept[1]
 
     def put(self, session_id: str, state: SessionState, now: float) -> None:
-        self._by_age.pop(session_id, None)
-        self._blocked.pop(session_id, None)
-        if may_expire(state):
-            self._by_age[session_id] = (now, state)
-        else:
-            self._blocked[session_id] = state
-        # Two go for each one that comes, so that a backlog drains with no pause.
-        for oldest, (seen, _) in list(islice(self._by_age.items(), 2)):
-            if now - seen > self._idle_seconds:
-                del self._by_age[oldest]
+        self._by_age[session_id] = (now, state)
+        self._by_age.move_to_end(session_id)
+        self._writes += 1
+        if self._writes % _SWEEP_EVERY == 0:
+            self._sweep(now)
+
+    def _sweep(self, now: float) -> None:
+        """More go than have come, so that a backlog drains with no pause."""
+        for _ in range(_SWEEP_LENGTH):
+            oldest, (seen, state) = next(iter(self._by_age.items()))
+            if now - seen <= self._idle_seconds:
+                return
+            del self._by_age[oldest]
+            if not may_expire(state):
+                self._by_age[oldest] = (now, state)
 
     def count(self) -> int:
-        return len(self._by_age) + len(self._blocked)
+        return len(self._by_age)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -67,6 +74,7 @@ class DiskStore:
         self._process = os.getpid()
         self._writes = 0
         self._swept_to = b""
+        self._next_pass = 0.0
         path = Path(folder, "sessions")
         options = Options(raw_mode=True)
         options.set_write_buffer_size(16 << 20)
@@ -94,7 +102,7 @@ class DiskStore:
         except Exception as error:
             raise SrmgateError(f"the session's state cannot be stored: {error}") from None
         self._writes += 1
-        if self._writes % _SWEEP_EVERY == 0:
+        if self._writes % _SWEEP_EVERY == 0 and now >= self._next_pass:
             self._sweep(now)
 
     def count(self) -> int:
@@ -111,6 +119,8 @@ class DiskStore:
         last = stretch[-1][0] if len(stretch) == _SWEEP_LENGTH else b""
         assert isinstance(last, bytes)
         self._swept_to = last
+        if not last:
+            self._next_pass = now + self._idle_seconds / _PASSES_PER_IDLE_TIME
 
     def _has_expired(self, stored: bytes, now: float) -> bool:
         try:
