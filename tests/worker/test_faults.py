@@ -157,9 +157,9 @@ def test_a_lost_disk_is_rebuilt_from_a_compacted_changelog(deployment):
     worker = deployment.start_worker("--partitions", "1").await_ready()
     deployment.configure(changelog, "segment.ms", 1)
     deployment.configure(changelog, "min.cleanable.dirty.ratio", 0.01)
-    for first in range(0, 25, 4):
-        deployment.send_with_aiokafka(keyed(events[:25][first : first + 4]))
-        deployment.await_values(deployment.topics.verdicts, min(first + 4, 25))
+    for first in range(0, 25, 7):
+        deployment.send_with_aiokafka(keyed(events[:25][first : first + 7]))
+        deployment.await_judged()
     worker.stop()
 
     async def has_gaps():

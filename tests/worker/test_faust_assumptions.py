@@ -97,7 +97,7 @@ def test_a_delivery_reaches_the_agent_and_its_failure_comes_back(with_app):
         chunk = Chunk([], {TopicPartition(TOPICS.actions, 2): 0})
         delivery = Delivery(chunk, {}, None, app.loop.create_future())
         await app.consumer._deliver(delivery)
-        with pytest.raises(AttributeError, match="commit_chunk"):
+        with pytest.raises(AttributeError, match="judge"):
             await asyncio.wait_for(delivery.done, 5)
         await app.agents.stop()
 
