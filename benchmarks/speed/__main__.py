@@ -52,6 +52,7 @@ def run(chosen: argparse.Namespace) -> None:
                 kind = "A quick run" if chosen.quick else "A full run"
                 print(markdown(samples), end="\n\n")
                 print(f"{kind}; rounds: {chosen.rounds}. Figures are medians over the rounds.")
+                print("`paper` is that policy over an external gate, which supplies a risk.")
                 print(describe_machine(bench.versions))
 
 

@@ -6,17 +6,16 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-import psutil
-
 LIBRARIES = ("srmgate", "faust-streaming", "aiokafka", "rocksdict", "uvicorn", "starlette")
 
 
 def describe_machine(others: dict[str, str]) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     versions = {"Python": platform.python_version()} | {each: version(each) for each in LIBRARIES}
     return (
         f"Hardware: {len(os.sched_getaffinity(0))} cores of "
         f"{model[1] if model else platform.machine()}, "
-        f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()}.\n"
+        f"{memory / 2**30:.0f} GiB, {platform.system()}.\n"
         f"Versions: {', '.join(map(' '.join, (versions | others).items()))}."
     )

@@ -6,7 +6,7 @@ import signal
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
@@ -15,18 +15,20 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.corpus import Event, actions_in, with_gate_output
-from benchmarks.speed.processes import PATIENCE_SECONDS, SRMGATE, Command, Service, running
+from benchmarks.speed.processes import SRMGATE, Command, Service, running
 
-Batches = list[tuple[int, object]]
+Batches = list[tuple[int, BatchBuilder]]
 
 # A worker's command takes these options of `srmgate worker`, and joins the group PREFIX.worker.
 OUR_WORKER = (*SRMGATE, "worker")
 
 # A new partition refuses its first requests, and aiokafka logs each retry.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -57,7 +59,7 @@ class Pipeline:
 
     def pack(self, events: Iterable[Event]) -> Batches:
         """Ahead of time, so that the sending takes little from the workers."""
-        held = defaultdict(lambda: [self.producer.create_batch()])
+        held: dict[int, list[BatchBuilder]] = defaultdict(lambda: [self.producer.create_batch()])
         for event in events:
             key = event["session_id"].encode()
             batches = held[(murmur2(key) & 0x7FFFFFFF) % self.partitions]
@@ -85,18 +87,17 @@ class Pipeline:
 
     async def read_verdicts(self, events: list[Event]) -> list[bytes]:
         values: list[bytes] = []
-        count, check = len(actions_in(events)), self.watch()
+        count, heard = len(actions_in(events)), time.monotonic()
         while len(values) < count:
             if fetched := await self.consumer.getmany(timeout_ms=200):
                 values += (record.value for records in fetched.values() for record in records)
-                check = self.watch()
-            check()
+                heard = time.monotonic()
+            self.check(heard)
         return values
 
-    def watch(self) -> Callable[[], object]:
-        """A check that raises once a worker has ended, or patience has."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        return lambda: [service.check(deadline) for service in self.services]
+    def check(self, waiting_since: float) -> None:
+        for service in self.services:
+            service.check(waiting_since)
 
 
 @asynccontextmanager
@@ -115,9 +116,9 @@ async def deployed(bench: Bench, setup: Setup) -> AsyncIterator[Pipeline]:
             await admin.create_topics([NewTopic(name, setup.partitions, 1) for name in names])
         for _ in range(setup.workers):
             pipeline.services.append(stack.enter_context(running(bench, command)))
-        check = pipeline.watch()
+        started = time.monotonic()
         while await _members(admin, f"{pipeline.prefix}.worker") != setup.workers:
-            check()
+            pipeline.check(started)
             await asyncio.sleep(0.1)
         await stack.enter_async_context(pipeline.producer)
         await stack.enter_async_context(pipeline.consumer)

@@ -26,7 +26,7 @@ def draw(bench: Bench, file: Path) -> None:
         "srmgate": (gates.ours(), 20_000),
         "Microsoft's gateway (no memory)": (gates.microsoft(bench), 20_000),
     }
-    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    figure = Figure(figsize=(8, 5), layout="constrained")
     axes = figure.subplots()
     for name, (gate, longest) in contenders.items():
         turns = [turn for turn in TURNS if turn <= min(longest, bench.scaled(TURNS[-1]))]
@@ -35,7 +35,7 @@ def draw(bench: Bench, file: Path) -> None:
     axes.set(xlabel="turn of the session", ylabel="median CPU µs for an action")
     axes.set_title(f"The same {TIMED_TURNS} coding actions, ever later in a session")
     axes.grid(alpha=0.3)
-    axes.legend(frameon=False, loc="upper right")
+    figure.legend(frameon=False, loc="outside lower center", ncols=3)
     figure.savefig(file, dpi=110)
 
 

@@ -63,9 +63,9 @@ class Service:
                 command, stdout=log, stderr=log, cwd=home, env=environment(home)
             )
 
-    def check(self, deadline: float) -> None:
-        """For a loop that waits on the service. `deadline` is by `time.monotonic`."""
-        if self.process.poll() is not None or time.monotonic() > deadline:
+    def check(self, waiting_since: float) -> None:
+        """For a loop that waits on the service: raises once it has ended, or patience has."""
+        if self.process.poll() is not None or time.monotonic() - waiting_since > PATIENCE_SECONDS:
             raise _failure(self._command, self._log.read_bytes() or b"it does not answer")
 
     def cpu(self) -> float:

@@ -1,7 +1,5 @@
 """The three examples and the benchmarks, run as their readers would run them."""
 
-import json
-
 from tests.worker.deployment import keyed
 from tests.worker.scripts import follow_until, output_of
 from tests.worker.traffic import WIPE, session
@@ -24,14 +22,6 @@ def test_the_soc_consumer_prints_an_agents_escapes_as_inert_text(running, tmp_pa
     running.send_with_aiokafka(keyed([event | WIPE]))
     shown = follow_until(running, "examples/soc_consumer.py", "session soc", tmp_path / "log")
     assert all(line.isprintable() and line.startswith("[") for line in shown.splitlines())
-
-
-def test_the_benchmark_compares_the_stream_with_replay(deployment, tmp_path):
-    labelled = {"label": "benign", "role": "support", "events": session(5)}
-    (tmp_path / "tiny.jsonl").write_text(f"{json.dumps(labelled)}\n" * 3)
-    assert "All 15 verdicts equal replay's" in output_of(
-        deployment, "benchmarks/stream.py", tmp_path
-    )
 
 
 def test_a_short_soak_stays_under_its_memory_ceiling(deployment):

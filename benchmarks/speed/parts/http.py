@@ -11,7 +11,7 @@ import orjson
 
 from benchmarks.speed.bench import Bench, BenchmarkError
 from benchmarks.speed.corpus import Event, actions_in, first_turns, joined, with_gate_output
-from benchmarks.speed.processes import PATIENCE_SECONDS, SRMGATE, Command, Service, program, running
+from benchmarks.speed.processes import SRMGATE, Command, Service, program, running
 from benchmarks.speed.table import Sample, at_most
 
 _HEAD = (
@@ -64,10 +64,10 @@ def _exchange(connection: socket.socket, request: bytes) -> tuple[float, bytes]:
 
 
 def _connect(service: Service, port: int) -> socket.socket:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    started = time.monotonic()
     while True:
         try:
             return socket.create_connection(("127.0.0.1", port))
         except ConnectionRefusedError:
-            service.check(deadline)
+            service.check(started)
             time.sleep(0.02)

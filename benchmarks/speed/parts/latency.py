@@ -27,6 +27,8 @@ Ask = Callable[[Event], Awaitable[object]]
 
 WARM_UP = 30
 TICK_SECONDS = 0.005
+# A worker that falls behind its load would make each action wait longer than the last.
+LOADED_SECONDS = 10
 # So that an action finds the worker as it would be at any moment, and not just done with the last.
 PAUSE_SECONDS = 0.002
 
@@ -63,7 +65,8 @@ async def _millis(
         burst = max(1, round(rate * TICK_SECONDS))
         bursts = _endless(pipeline, load, burst)
         loading = asyncio.create_task(pipeline.send_paced(bursts, burst / rate))
-        loaded = [await _timed(ask, action) for action in lone[half:]]
+        deadline = time.monotonic() + LOADED_SECONDS
+        loaded = [await _timed(ask, each) for each in lone[half:] if time.monotonic() < deadline]
         if not loading.cancel():
             loading.result()
     return {"idle": idle, "half load": loaded}

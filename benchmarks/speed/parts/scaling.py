@@ -16,7 +16,10 @@ FLAT = at_most(1.2)
 
 
 def measure(bench: Bench) -> Iterator[Sample]:
-    events = live_sessions(bench.corpus.business, 1000, bench.scaled(60_000))
+    # One event for each session. Else more partitions would mean fewer sessions in each fetch,
+    # fewer writes of state, and a saving that hides what the partitions cost.
+    count = bench.scaled(30_000)
+    events = live_sessions(bench.corpus.business, count, count)
     rate = partial(Workload(bench, events, bench.paper).worker_rate, OUR_WORKER, partitions=4)
     rates = bench.in_turn(partial(rate, workers=2), rate, partial(rate, partitions=64))
     two, base, many = (1e6 / each for each in rates)

@@ -17,7 +17,7 @@ UNIT = "events a CPU-s"
 def measure(bench: Bench) -> Iterator[Sample]:
     quix = program("quix_worker", python=peers.python_with(bench, peers.QUIX))
     for sessions, count, paced, target in (
-        (1000, 60_000, False, at_least(2)),
+        (1000, 40_000, False, at_least(2)),
         (bench.scaled(100_000), 200_000, False, at_least(1)),
         (1000, 4000, True, at_least(1)),
     ):

@@ -79,8 +79,8 @@ def langchain(request: str, calls: Calls, gated: bool) -> Run:
         for name in {call[0] for call in calls}
     ]
     model = Scripted(messages=iter([*turns, AIMessage("Done.")]))
-    agent = create_agent(model, tools, middleware=[GateMiddleware()] if gated else [])
-    config: Any = {"configurable": {"thread_id": uuid.uuid4().hex}}
+    agent: Any = create_agent(model, tools, middleware=[GateMiddleware()] if gated else [])
+    config = {"configurable": {"thread_id": uuid.uuid4().hex}}
     return lambda: agent.invoke({"messages": [request]}, config)
 
 

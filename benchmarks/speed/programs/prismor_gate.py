@@ -4,6 +4,7 @@ It is sent the actions alone, and the reading of the payload is off the clock: b
 """
 
 import sys
+from collections import defaultdict
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,7 @@ rules: []
 def main(mode: str) -> None:
     stay_offline()
     from prismor.runtime.hooks import normalize_payload
-    from prismor.runtime.policy_engine import PolicyEngine
+    from prismor.runtime.policy_engine import InMemoryTaintStore, PolicyEngine
     from prismor.runtime.runtime import evaluate_tool_call
 
     workspace = Path("project").resolve()
@@ -30,6 +31,9 @@ def main(mode: str) -> None:
     if engine.supply_chain_install_check or engine.supply_chain_transitive_scan:
         sys.exit("Prismor did not take the policy that keeps it offline.")
 
+    # Or its rules alone would read a file for each call.
+    taints: defaultdict[str, object] = defaultdict(InMemoryTaintStore)
+
     def prepare(action: Event) -> Call | None:
         if action["type"] != "action":
             return None
@@ -38,6 +42,7 @@ def main(mode: str) -> None:
         payload |= {"tool_name": action["tool"], "tool_input": action["arguments"]}
         event = normalize_payload(agent="claude", payload=payload, workspace=workspace)["event"]
         if mode == "rules":
+            engine.taint_override = taints[action["session_id"]]
             return partial(engine.evaluate, event, next(index), **session)
         options = {"workspace": workspace, "agent": "claude", "mode": "enforce", **session}
         return lambda: evaluate_tool_call(event=event, **options).findings

@@ -1,0 +1,64 @@
+"""The speed benchmark's own judgement. No figure is tested, and no peer is installed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from benchmarks.speed import gates
+from benchmarks.speed.bench import Bench, BenchmarkError
+from benchmarks.speed.corpus import first_turns, joined, side_by_side
+from benchmarks.speed.pipeline import OUR_WORKER
+from benchmarks.speed.table import Sample, at_least, at_most, faster, markdown
+from benchmarks.speed.throughput import Workload, differing
+
+
+@pytest.fixture
+def bench(tmp_path):
+    def session(number):
+        action = {"type": "action", "tool": "read_file", "arguments": {"path": f"{number}.txt"}}
+        return json.dumps({"label": "benign", "events": [action] * 5})
+
+    Path(tmp_path, "tau.jsonl").write_text("\n".join(map(session, range(1, 7))))
+    with Bench(tmp_path, 1) as opened:
+        yield opened
+
+
+def test_only_the_odd_numbered_sessions_are_timed(bench):
+    paths = {event["arguments"]["path"] for event in joined(bench.corpus.business)}
+    assert paths == {"1.txt", "3.txt", "5.txt"}
+
+
+@pytest.mark.parametrize(
+    ("target", "ending"),
+    [
+        (faster(4), "4.00x as fast | 2.00 to 10.0 | 4x faster | met"),
+        (faster(5), "4.00x as fast | 2.00 to 10.0 | 5x faster | MISSED"),
+        (at_most(0.2), "0.25x | 0.10 to 0.50 | at most 0.2x | MISSED"),
+        (at_least(0.2), "0.25x | 0.10 to 0.50 | at least 0.2x | met"),
+    ],
+)
+def test_a_row_is_judged_by_the_median_ratio_of_its_rounds(target, ending):
+    rounds = [Sample("row", "µs", ours, "peer", 100, target) for ours in (50, 10, 25)]
+    assert markdown(rounds).endswith(f"| row | 25.0 µs | peer | 100 µs | {ending} |")
+
+
+def test_a_gate_that_does_not_judge_the_calls_is_not_timed(bench):
+    events = first_turns(joined(bench.corpus.business), 2)
+    with pytest.raises(BenchmarkError, match="unjudged"):
+        gates.time_events(bench, gates.ours(bench.paper), events)
+
+
+def test_a_changed_reordered_or_repeated_verdict_differs():
+    first, second = (json.dumps({"session_id": "a", "turn": turn}) for turn in (1, 2))
+    other = json.dumps({"session_id": "b", "turn": 1})
+    replayed = [first, second, other]
+    assert not differing([other, first, second], replayed)
+    for streamed in ([first, first, other], [second, first, other], [*replayed, other]):
+        assert differing(streamed, replayed)
+
+
+def test_the_workers_verdicts_equal_replays_so_it_gets_a_rate(bench, brokers):
+    bench.brokers = brokers
+    work = Workload(bench, side_by_side(bench.corpus.business, 15), "default")
+    assert work.worker_rate(OUR_WORKER) > 0
