@@ -1,0 +1,166 @@
+"""`srmgate audit`."""
+
+import sys
+from functools import reduce
+from itertools import groupby
+from typing import Any
+
+import click
+
+from srmgate.cli.history import Source, history_options, watched_sessions
+from srmgate.cli.history_report import (
+    json_option,
+    left_out,
+    limit_option,
+    more,
+    print_json,
+    session_name,
+    turn_name,
+)
+from srmgate.cli.options import idle_days_option, option
+from srmgate.cli.screen import Screen, counted, identifier
+from srmgate.model.codec import encode_json
+from srmgate.model.verdict import Reason
+from srmgate.offline.history.audit import Audit, run_audit
+from srmgate.offline.history.recheck import Difference, Finding, Kind
+from srmgate.policy import Policy, load_policy
+
+_KINDS: dict[Kind, str] = {
+    "differs": "verdicts that differ",
+    "no_verdict": "actions with no verdict",
+    "no_action": "verdicts with no action",
+    "no_ruling": "reviews that were ended by no ruling",
+    "void_ruling": "rulings that cannot have been carried out",
+    "forgotten": "sessions that were forgotten too soon",
+}
+# A path, so that the variable's values are parted as in PATH and may hold spaces.
+_SEVERAL: dict[str, Any] = {"multiple": True, "type": click.Path(readable=False)}
+
+
+@click.command()
+@option(
+    "--policy",
+    "sources",
+    **_SEVERAL,
+    metavar="POLICY",
+    help="A policy that was in force. Repeat it for each; `default` if none is given.",
+)
+@history_options
+@idle_days_option
+@option(
+    "--own-file",
+    **_SEVERAL,
+    metavar="PATH",
+    help="Where the gate kept its policy, data or alerts, if not here: it held changes to them.",
+)
+@limit_option
+@json_option
+def audit(
+    sources: tuple[str, ...],
+    idle_days: float,
+    own_file: tuple[str, ...],
+    limit: int,
+    as_json: bool,
+    **where: Any,
+) -> None:
+    """Recompute recorded verdicts from their events, rulings and policy, and name any that differ.
+
+    Give FILE with --verdicts, or --brokers. The exit status is 0 only if some verdict was checked,
+    all agree, and none names an unknown policy or is unreadable.
+    """
+    source = Source.chosen(**where)
+    if source.path and not source.verdicts:
+        raise click.UsageError("Give the verdicts to check, with --verdicts FILE.")
+    names = sources or ("default",)
+    policies = [reduce(Policy.protecting, own_file, load_policy(name)) for name in names]
+    with source.opened() as archive:
+        report = run_audit(watched_sessions(archive), archive.edges, policies, idle_days)
+    is_faulty = bool(report.findings or report.unknown_policies or archive.junk["verdict"])
+    if as_json:
+        print_json(report, archive)
+    else:
+        screen = Screen.of_stdout()
+        known = zip(names, policies, strict=True)
+        screen.show(
+            [
+                f"events  {source}",
+                *(f"policy  {identifier(name)} ({policy.digest})" for name, policy in known),
+                *_findings(screen, report, limit),
+                *_unchecked(screen, report, limit),
+                *left_out(screen, archive, report.incomplete, limit),
+                "",
+                *_conclusion(screen, report, source, is_faulty),
+            ]
+        )
+    sys.exit(1 if is_faulty or not report.agreed else 0)
+
+
+def _findings(screen: Screen, report: Audit, limit: int) -> list[str]:
+    lines = []
+    for session_id, findings in groupby(report.findings[:limit], lambda each: each.session_id):
+        lines += ["", screen.paint(session_name(session_id), "bold")]
+        lines += [line for finding in findings for line in _finding(screen, finding)]
+    return lines + more(screen, len(report.findings), limit)
+
+
+def _finding(screen: Screen, finding: Finding) -> list[str]:
+    message = screen.paint(finding.message, "block")
+    lines = [f"  {turn_name(finding.turn, finding.event_id)}: {message}"]
+    lines += screen.paragraph(finding.call or "", 4)
+    for name, difference in finding.fields.items():
+        was, due = _told(difference)
+        lines += screen.paragraph(f"recorded {was}, recomputed {due}", 4, f"{name}: ")
+    return lines + [screen.paint(line, "dim") for line in screen.paragraph(finding.hint or "", 4)]
+
+
+def _told(difference: Difference) -> tuple[str, str]:
+    """Reasons go by their codes, unless only their words differ. A whole digest gets masked."""
+
+    def briefly(value: Any) -> str:
+        if isinstance(value, tuple) and all(isinstance(each, Reason) for each in value):
+            return f"[{', '.join(reason.code for reason in value)}]"
+        return value[:16] if isinstance(value, str) else encode_json(value).decode()
+
+    was, due = difference.recorded, difference.recomputed
+    if briefly(was) != briefly(due):
+        return briefly(was), briefly(due)
+    return encode_json(was).decode(), encode_json(due).decode()
+
+
+def _unchecked(screen: Screen, report: Audit, limit: int) -> list[str]:
+    lines = []
+    if unknown := list(report.unknown_policies.items()):
+        lines += ["", screen.paint("Unknown policies: add each with --policy", "bold")]
+        lines += [
+            screen.fit(
+                f"  {identifier(digest)}: {counted(count, 'session')} not checked in full", 0
+            )
+            for digest, count in unknown[:limit]
+        ]
+        lines += more(screen, len(unknown), limit)
+    if pending := report.in_flight:
+        title = f"{counted(len(pending), 'action')} in flight at the end, with no verdict yet"
+        lines += ["", screen.paint(title, "bold")]
+        lines += [
+            f"  {session_name(each.session_id)}: {turn_name(each.turn, each.event_id)}"
+            for each in pending[:limit]
+        ]
+        lines += more(screen, len(pending), limit)
+    return lines
+
+
+def _conclusion(screen: Screen, report: Audit, source: Source, is_faulty: bool) -> list[str]:
+    checked = f"{counted(report.agreed, 'verdict')} in {counted(report.sessions, 'session')}"
+    if is_faulty:
+        title = "NOT CONFIRMED" if not report.findings else "FAILED"
+        lines = [f"{screen.paint(title, 'block')}. Recomputed alike: {checked}"]
+    elif report.agreed:
+        lines = [f"{screen.paint('All agree', 'allow')}: {checked}"]
+    else:
+        return [screen.paint("Nothing was checked.", "block")]
+    counts = {_KINDS[kind]: count for kind, count in report.totals.items()}
+    counts |= {"operators' rulings": report.rulings, "sessions that began again": report.restarts}
+    lines += [f"  {what}: {count:,}" for what, count in counts.items() if count]
+    if report.totals["no_ruling"] and source.path and not source.alerts:
+        lines.append("Rulings are in the alerts: add --alerts FILE.")
+    return lines

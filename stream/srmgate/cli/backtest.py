@@ -1,0 +1,139 @@
+"""`srmgate backtest`."""
+
+import sys
+from typing import Any
+
+import click
+
+from srmgate.cli.history import Source, history_options, watched_sessions
+from srmgate.cli.history_report import (
+    json_option,
+    left_out,
+    limit_option,
+    more,
+    print_json,
+    session_name,
+    table,
+    turn_name,
+)
+from srmgate.cli.options import option, policy_option
+from srmgate.cli.screen import Screen, counted, identifier
+from srmgate.offline.history.backtest import KINDS, Backtest, Change, Kind, run_backtest
+from srmgate.policy import load_policy
+
+_MEANINGS: dict[Kind, str] = {
+    "newly_held": "had no hold, and would have one",
+    "no_longer_held": "had a hold, and would have none",
+    "stricter": "held under both, and more under the candidate",
+    "milder": "held under both, and less under the candidate",
+    "mixed": "held under both: some actions more, others less",
+}
+
+
+@click.command()
+@policy_option
+@option("--candidate", required=True, metavar="POLICY", help="The policy to try in its place.")
+@history_options
+@limit_option
+@json_option
+def backtest(policy: str | None, candidate: str, limit: int, as_json: bool, **where: Any) -> None:
+    """Show which recorded sessions another policy would change, and why.
+
+    Events come from FILE, which is anything that `replay` reads, or from Kafka. Both policies are
+    compared as if they enforced. The exit status is 0 whatever changes, and 1 if no session could
+    be compared.
+    """
+    source = Source.chosen(**where)
+    current, proposed = load_policy(policy), load_policy(candidate)
+    with source.opened() as archive:
+        report = run_backtest(watched_sessions(archive), current, proposed)
+    if as_json:
+        print_json(report, archive)
+    else:
+        screen = Screen.of_stdout()
+        screen.show(
+            [
+                f"events     {source}",
+                f"current    {identifier(policy or 'default')} ({report.current})",
+                f"candidate  {identifier(candidate)} ({report.candidate})",
+                "",
+                *_totals(screen, report),
+                *_details(screen, report, limit),
+                *left_out(screen, archive, report.incomplete, limit),
+            ]
+        )
+    sys.exit(0 if report.sessions else 1)
+
+
+def _totals(screen: Screen, report: Backtest) -> list[str]:
+    if not report.sessions:
+        return ["No whole session with an action is there to compare."]
+    size = f"{counted(report.sessions, 'session')} ({counted(report.actions, 'action')})"
+    held = [
+        f"{n:,} ({n / report.sessions:.1%})"
+        for n in (report.held_by_current, report.held_by_candidate)
+    ]
+    lines = [
+        screen.paint(f"{len(report.changed):,} of {size} would change", "bold"),
+        f"Sessions with a hold: {held[0]} now, {held[1]} under the candidate",
+    ]
+    if report.rulings:
+        lines.append(f"Operators' rulings taken into account: {report.rulings:,}")
+    width = len(f"{max(report.totals.values()):,}")
+    return lines + [
+        f"  {count:{width},} {_word(kind):15} {screen.paint(_MEANINGS[kind], 'dim')}"
+        for kind, count in report.totals.items()
+        if count
+    ]
+
+
+def _details(screen: Screen, report: Backtest, limit: int) -> list[str]:
+    if not report.changed:
+        return []
+    kinds = [kind for kind in KINDS if report.totals[kind]]
+    reasons = [(code, n["gained"], n["lost"]) for code, n in report.by_reason.items()]
+    roles: list[list[str | int]] = [
+        [role, *(n[kind] for kind in kinds)] for role, n in report.by_role.items()
+    ]
+    return [
+        "",
+        *table(screen, ["Sessions by reason", "gained", "lost"], reasons),
+        "",
+        *table(screen, ["Sessions by role", *map(_word, kinds)], roles),
+        *(line for change in _varied(report.changed, limit) for line in _change(screen, change)),
+        *more(screen, len(report.changed), limit),
+    ]
+
+
+def _varied(changes: list[Change], limit: int) -> list[Change]:
+    """One of each kind of change before a second of any, so that a rare one is not crowded out."""
+    seen: dict[object, int] = {}
+    ranks = []
+    for change in changes:
+        alike = change.kind, *(reason.code for reason in change.first.gained + change.first.lost)
+        seen[alike] = seen.get(alike, 0) + 1
+        ranks.append(seen[alike])
+    return [changes[n] for n in sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:limit])]
+
+
+def _change(screen: Screen, change: Change) -> list[str]:
+    first = change.first
+    shift = f"{screen.decision(first.current, 0)} → {screen.decision(first.candidate, 0)}"
+    later = f", and {counted(change.actions_changed - 1, 'later action')}" * (
+        change.actions_changed > 1
+    )
+    lines = [
+        "",
+        f"{screen.paint(session_name(change.session_id), 'bold')}  {_word(change.kind)}",
+        f"  {turn_name(first.turn, first.event_id)}, as {identifier(first.role)}: {shift}{later}",
+        *screen.paragraph(first.call, 2),
+    ]
+    for sign, reasons in (("+ ", first.gained), ("- ", first.lost)):
+        for reason in reasons:
+            told = screen.paragraph(f"{reason.message} [{reason.code}]", 2, sign)
+            lines += [screen.paint(line, "review" if sign == "+ " else "allow") for line in told]
+    return lines
+
+
+def _word(kind: Kind) -> str:
+    return kind.replace("_", " ")
