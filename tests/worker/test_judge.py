@@ -19,6 +19,7 @@ from tests.worker.traffic import session
 
 TOPICS = Topics.under("t")
 LAYOUT = Layout(TOPICS, {name: TopicInfo(name.encode(), 1) for name in astuple(TOPICS)})
+SITE = Site(None, PolicyWatch(load_policy()), Metrics(), LAYOUT, *[None] * 4)
 
 
 def arrival(event, partition, offset, received_ms):
@@ -27,8 +28,7 @@ def arrival(event, partition, offset, received_ms):
 
 
 def verdicts_on(arrivals):
-    site = Site(None, PolicyWatch(load_policy()), Metrics(), LAYOUT, *[None] * 4)
-    judgement = judge.Judgement(site, Sessions(lambda _partition, _key: None), arrivals)
+    judgement = judge.Judgement(SITE, Sessions(lambda _partition, _key: None), arrivals)
     judgement.judge(clocks={0: 0})
     return [json.loads(record.value) for record in judgement.output.records[TOPICS.verdicts, 0]]
 
@@ -65,3 +65,11 @@ def test_a_fault_in_the_engine_blocks_one_action_and_quotes_none_of_it(monkeypat
     assert (blocked["decision"], blocked["turn"], judged["turn"]) == ("block", 0, 1)
     assert "KeyError" in caplog.text
     assert "planted-secret" not in caplog.text + json.dumps(blocked)
+
+
+def test_a_session_that_goes_on_from_another_partition_is_stored_first():
+    e1, e2 = session(2)
+    sessions = Sessions(lambda _partition, _key: None)
+    judge.Judgement(SITE, sessions, [arrival(e1, 0, 0, 9)]).judge(clocks={0: 0})
+    assert not judge.Judgement(SITE, sessions, [arrival(e2, 0, 1, 5)]).follows_other_sources()
+    assert judge.Judgement(SITE, sessions, [arrival(e2, 1, 0, 5)]).follows_other_sources()

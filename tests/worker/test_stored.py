@@ -28,5 +28,5 @@ def test_a_damaged_or_later_session_is_an_error_and_not_a_new_session(raw):
 
 
 def test_a_forwarded_record_of_the_first_format_keeps_its_place_and_time():
-    record = Fetched(7, 9999, headers=b"\x02\x1csrmgate-origin\x48" + FROZEN_ORIGIN)
+    record = Fetched(7, 9999, header=("srmgate-origin", FROZEN_ORIGIN))
     assert Arrival.of_forwarded(record, bytes(16), 0) == Arrival(record, TOPIC_ID, 3, 41, 1000)
