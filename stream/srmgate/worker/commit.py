@@ -20,9 +20,9 @@ Any error ends the shift, with nothing more committed.
 
 from collections.abc import Mapping
 
-from aiokafka import TopicPartition
 from msgspec.structs import replace
 
+from srmgate.sdk.kafka.wire.reader import Offsets
 from srmgate.worker.faust_parts.table import SessionStore
 from srmgate.worker.fence import Changes, FencedWriter
 from srmgate.worker.judge import Judgement
@@ -50,7 +50,7 @@ class Tenure:
         self.sessions = Sessions(store.read)
         self.has_strays = any(claim.has_strays for claim in claims.values())
         self._changelog = changelog
-        self._published: Mapping[TopicPartition, int] = {}
+        self.published: Offsets = dict(lease.done)
 
     async def judge(self, chunk: Chunk, clocks: Mapping[int, int]) -> None:
         if chunk.arrivals:
@@ -61,7 +61,7 @@ class Tenure:
             await self.publish(judgement)
             if judgement.has_strays and not self.has_strays:
                 await self._note_strays()
-        self._published = chunk.ends
+        self.published = chunk.ends
 
     async def publish(self, work: Work) -> None:
         await self.lease.confirm()
@@ -75,7 +75,7 @@ class Tenure:
             changes[partition] += records
         for partition, last_offset in (await self._changelog.append(changes)).items():
             self.store.write(partition, changes[partition], last_offset)
-        self.lease.advance(self._published)
+        self.lease.advance(self.published)
 
     async def _note_strays(self) -> None:
         self.has_strays = True

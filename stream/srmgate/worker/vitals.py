@@ -16,6 +16,8 @@ _COUNTED_PER_SECOND = 1000
 
 
 async def report_vitals(tenure: Tenure, partitions: Collection[int]) -> None:
+    if tenure.site.settings.metrics_port is None:
+        return
     metrics = tenure.site.metrics
     try:
         await asyncio.gather(_report_progress(tenure), _report_sessions(tenure, partitions))
@@ -32,7 +34,7 @@ async def _report_progress(tenure: Tenure) -> None:
                 ends = await offsets_at(site.client, lease.done, LATEST)
             lag: Counter[int] = Counter()
             for place, end in ends.items():
-                lag[place.partition] += max(0, end - lease.done[place])
+                lag[place.partition] += max(0, end - tenure.published[place])
             site.metrics.lag = lag
         await asyncio.sleep(_EVERY_SECONDS)
 

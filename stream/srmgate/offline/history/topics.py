@@ -12,9 +12,10 @@ from srmgate.model.errors import InvalidEventError
 from srmgate.offline.history.archive import Archive, Recorded
 from srmgate.offline.logs.messages import Reading
 from srmgate.sdk.kafka.cluster import Connection, connected
-from srmgate.sdk.kafka.reading import Offsets, follow, offsets_of
+from srmgate.sdk.kafka.reading import follow, offsets_of
 from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.sdk.kafka.wire.leaders import EARLIEST, LATEST
+from srmgate.sdk.kafka.wire.reader import Offsets
 from srmgate.sdk.topics import StreamError, Topics
 
 # An opening message leaves no verdict, so the time before the range is searched for one.
