@@ -152,7 +152,7 @@ def test_the_last_actions_may_be_in_flight(gate, audit):
     gate.act("b", LOOK)
     del gate.verdicts[1:]
     status, report = audit()
-    assert (status, len(report["in_flight"])) == (0, 2)
+    assert (status, [each["session_id"] for each in report["in_flight"]]) == (0, ["a", "b"])
 
 
 def test_a_session_whose_start_is_gone_is_incomplete(gate, audit):
@@ -184,6 +184,14 @@ def test_nothing_checked_or_an_unreadable_verdict_is_no_success(gate, audit):
     assert audit()[0] == 1
     gate.verdicts.clear()
     assert audit()[0] == 1
+
+
+def test_an_event_on_which_the_engine_fails_does_not_end_the_audit(gate, audit, monkeypatch):
+    gate.leak("a")
+    monkeypatch.setattr("srmgate.engine.judge.parse_call", lambda *_: 1 / 0)
+    findings = audit()[1]["findings"]
+    assert len(findings) == 2
+    assert "ZeroDivisionError" in findings[0]["fields"]["reasons"]["recomputed"][0]["message"]
 
 
 def test_the_gates_own_files_can_be_named(audit):

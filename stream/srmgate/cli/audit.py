@@ -139,10 +139,11 @@ def _unchecked(screen: Screen, report: Audit, limit: int) -> list[str]:
         ]
         lines += more(screen, len(unknown), limit)
     if pending := report.in_flight:
-        title = f"{counted(len(pending), 'action')} in flight at the end, with no verdict yet"
+        actions = counted(sum(each.actions for each in pending), "action")
+        title = f"{actions} in flight at the end, with no verdict yet"
         lines += ["", screen.paint(title, "bold")]
         lines += [
-            f"  {session_name(each.session_id)}: {turn_name(each.turn, each.event_id)}"
+            f"  {session_name(each.session_id)}: from {turn_name(each.turn, each.event_id)}"
             for each in pending[:limit]
         ]
         lines += more(screen, len(pending), limit)

@@ -105,7 +105,8 @@ class Source(Struct, frozen=True):
             else:
                 self._read_files(archive, self.path)
             if not archive.events:
-                raise SrmgateError(f"{self}: holds no valid event")
+                advice = "`srmgate replay` says what it needs" if self.path else "Try a wider range"
+                raise SrmgateError(f"{self}: holds no valid event. {advice}")
             yield archive
 
     def _read_files(self, archive: Archive, path: str) -> None:

@@ -20,6 +20,15 @@ _MOVED_BY_A_MESSAGE = {"reasons", "session_risk"}
 _STATELESS = {"turn", "action_digest", "gate_risk", "threshold"}
 
 
+class InFlight(Struct, frozen=True):
+    """A session's last `actions`, from this one on, have no verdict yet."""
+
+    session_id: str | None
+    event_id: str | None
+    turn: int
+    actions: int
+
+
 class Audit(Struct):
     """`agreed` counts distinct verdicts, and `unknown_policies` the sessions that name each."""
 
@@ -30,7 +39,7 @@ class Audit(Struct):
     totals: dict[Kind, int] = {}
     findings: list[Finding] = []
     unknown_policies: dict[str, int] = {}
-    in_flight: list[Finding] = []
+    in_flight: list[InFlight] = []
     incomplete: list[Incomplete] = []
 
 
@@ -50,7 +59,7 @@ class _Auditor:
         self._report = Audit(totals=dict.fromkeys(get_args(Kind), 0))
         self._first_answer = inf
         self._answered_to: dict[int, int] = {}
-        self._in_doubt: list[tuple[Entry, Finding]] = []
+        self._in_doubt: list[tuple[Entry, list[Finding], int]] = []
         self._actionless: list[tuple[int, list[Finding]]] = []
         self._doubtful: list[list[Finding]] = []
         self._is_cut = edges.is_cut
@@ -92,12 +101,14 @@ class _Auditor:
                 self._report.incomplete.append(Incomplete(findings[0].session_id, LOST_MESSAGE))
             else:
                 self._add(findings)
-        for entry, finding in self._in_doubt:
+        for entry, findings, count in self._in_doubt:
             is_recent = entry.time is not None and entry.time >= self._edges.recent_from
             if is_recent or entry.position >= self._answered_to.get(entry.lane, -1):
-                self._report.in_flight.append(finding)
+                ids = findings[0].session_id, findings[0].event_id
+                self._report.in_flight.append(InFlight(*ids, findings[0].turn, count))
             else:
-                self._add([finding])
+                self._report.findings += findings
+                self._report.totals["no_verdict"] += count
         return self._report
 
     def _lost_verdicts(self, session: Session) -> str | None:
@@ -126,7 +137,9 @@ class _Auditor:
         report.restarts += len(session.pairing.restarts)
         if (digest := recheck.unknown_policy) is not None:
             report.unknown_policies[digest] = report.unknown_policies.get(digest, 0) + 1
-        self._in_doubt += recheck.in_doubt[:FINDINGS_KEPT]
+        if unanswered := recheck.in_doubt:
+            kept = [finding for _, finding in unanswered[:FINDINGS_KEPT]]
+            self._in_doubt.append((unanswered[0][0], kept, len(unanswered)))
         self._add(recheck.findings)
 
     def _add(self, findings: list[Finding]) -> None:
@@ -146,8 +159,8 @@ def _hint(session: Session, findings: list[Finding]) -> str | None:
 
 
 def _context_explains(findings: list[Finding]) -> bool:
-    """Whether there are findings, and a lost message could be the cause of them all."""
-    return bool(findings) and all(
+    """Whether verdicts differ, and a lost message could be the cause of all that was found."""
+    return any(finding.kind == "differs" for finding in findings) and all(
         finding.kind in ("void_ruling", "no_ruling")
         or (finding.fields.keys() & _MOVED_BY_A_MESSAGE and not finding.fields.keys() & _STATELESS)
         for finding in findings

@@ -21,8 +21,8 @@ def proposal_text(source: str | None, policy: Policy, report: Calibration) -> st
     roles = overlay({"roles": roles}, report.settings)["roles"]
     proposals = {each.role: each for each in report.roles}
     lines = _comment(
-        f"Proposed by `srmgate calibrate` from the policy {policy.digest} and {report.sessions:,} "
-        f"benign sessions. Each new threshold locks at most {percent(report.rate)} of such "
+        f"Proposed by `srmgate calibrate` from the policy {policy.digest} and a benign sample of "
+        f"{report.sessions:,}. Each new threshold locks at most {percent(report.rate)} of such "
         f"sessions, with {percent(report.confidence)} confidence. Holds by rules are not bounded."
     )
     lines += [_dumped(settings), "roles:"]

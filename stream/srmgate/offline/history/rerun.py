@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from srmgate.engine import Obeyed, decide, obey, refuse
 from srmgate.model.commands import Ruling
 from srmgate.model.errors import InvalidEventError
+from srmgate.model.events import Action
 from srmgate.model.state import SessionState
 from srmgate.model.verdict import Verdict
 from srmgate.offline.logs.messages import Reading
@@ -56,5 +57,17 @@ def _judged(
 ) -> tuple[SessionState | None, Verdict | None]:
     if isinstance(event, InvalidEventError):
         return None, refuse(policy, event)
-    outcome = decide(policy, state, event, 0)
+    try:
+        outcome = decide(policy, state, event, 0)
+    except MemoryError:
+        raise
+    except Exception as error:
+        # A worker blocks such an action in these words and goes on, so it stays in the record.
+        fault = InvalidEventError(
+            f"srmgate failed on this event with {type(error).__name__}",
+            session_id=event.session_id,
+            event_id=event.event_id,
+            is_action=isinstance(event, Action),
+        )
+        return None, refuse(policy, fault)
     return outcome.state, outcome.verdict
