@@ -3,6 +3,6 @@
 from srmgate.engine.commands import Obeyed, obey
 from srmgate.engine.decide import Outcome, decide
 from srmgate.engine.expiry import IDLE_DAYS, may_expire
-from srmgate.engine.refusal import refuse
+from srmgate.engine.refusal import refuse, unjudged
 
-__all__ = ["IDLE_DAYS", "Obeyed", "Outcome", "decide", "may_expire", "obey", "refuse"]
+__all__ = ["IDLE_DAYS", "Obeyed", "Outcome", "decide", "may_expire", "obey", "refuse", "unjudged"]

@@ -1,7 +1,7 @@
 """Verdicts for actions that are not judged. They count as no turn."""
 
-from srmgate.model.errors import InvalidEventError
-from srmgate.model.events import Action
+from srmgate.model.errors import InvalidEventError, StateError
+from srmgate.model.events import Action, Event
 from srmgate.model.verdict import Reason, Verdict
 from srmgate.parse.secrets import printable
 from srmgate.policy import Policy
@@ -52,4 +52,18 @@ def refusal(
         policy=policy.digest,
         action_digest=digest,
         would="block" if observes else None,
+    )
+
+
+def unjudged(event: Event | InvalidEventError, cause: Exception) -> InvalidEventError:
+    """An event whose state cannot be read, or on which the engine has failed, as an invalid one."""
+    if isinstance(event, InvalidEventError):
+        return event
+    # Any other exception's text may quote the event.
+    fault = f"srmgate failed on this event with {type(cause).__name__}"
+    return InvalidEventError(
+        str(cause) if isinstance(cause, StateError) else fault,
+        session_id=event.session_id,
+        event_id=event.event_id,
+        is_action=isinstance(event, Action),
     )

@@ -7,12 +7,12 @@ from pathlib import Path
 from threading import Condition, Lock
 from typing import Any, Self
 
-from srmgate.engine import IDLE_DAYS, Obeyed, Outcome, decide, obey, refuse
+from srmgate.engine import IDLE_DAYS, Obeyed, Outcome, decide, obey, refuse, unjudged
 from srmgate.model.alert import Alert
 from srmgate.model.codec import to_event
 from srmgate.model.commands import Command, Ruling, carried_out, to_command
 from srmgate.model.errors import InvalidEventError, StateError
-from srmgate.model.events import Action, Event
+from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
 from srmgate.policy import Policy, load_policy
 from srmgate.policy.watch import CHECK_SECONDS, PolicyWatch
@@ -104,10 +104,7 @@ class Gate:
                 outcome = decide(self.watch.policy, state, event, int(now * 1000))
                 self._keep(session_id, outcome, now)
         except StateError as error:
-            ids = {"session_id": session_id, "event_id": event.event_id}
-            return self.refuse(
-                InvalidEventError(str(error), **ids, is_action=type(event) is Action)
-            )
+            return self.refuse(unjudged(event, error))
         if outcome.alerts:
             self._announce(outcome.alerts)
         return outcome.verdict

@@ -1,22 +1,21 @@
 """Turn a chunk into the records to send and the sessions to store."""
 
-import heapq
 import logging
 import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from srmgate.engine import decide, refuse
-from srmgate.model.codec import MAX_EVENT_BYTES, decode_event
+from srmgate.engine import decide, refuse, unjudged
+from srmgate.model.codec import MAX_EVENT_BYTES
 from srmgate.model.errors import InvalidEventError, StateError
-from srmgate.model.events import Action, Event
+from srmgate.model.events import Event
+from srmgate.model.order import Sent, in_order_sent
 from srmgate.model.state import SessionState
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.outbox import Record
 from srmgate.worker.rejection import Rejection
 from srmgate.worker.sessions import Sessions
 from srmgate.worker.site import Site
-from srmgate.worker.stored import Source
 from srmgate.worker.work import Work
 
 log = logging.getLogger(__name__)
@@ -32,7 +31,7 @@ class Judgement(Work):
         self.has_strays = False
         """Whether a record was on another partition than its session's own."""
         for arrival in arrivals:
-            event = _decode(arrival)
+            event = arrival.record.event()
             # An oversized record was not kept whole, so it cannot be forwarded.
             if event.session_id is None or arrival.record.size > MAX_EVENT_BYTES:
                 self._alone.append((arrival, event))
@@ -60,7 +59,7 @@ class Judgement(Work):
             home = self._layout.home_of(session_id)
             # A chunk has each partition's records together, so its two ends show any other.
             if events[0][0].partition != home or events[-1][0].partition != home:
-                self.has_strays, events = True, _in_order_sent(events)
+                self.has_strays, events = True, in_order_sent(events, _sent)
             if home in clocks:
                 self._judge_session(session_id, home, clocks[home], events)
                 continue
@@ -78,7 +77,7 @@ class Judgement(Work):
             # Left as it is: starting the session afresh would lift any block that it holds.
             log.error("Holding session %r: %s", session_id, error)
             for arrival, event in events:
-                self._reject(arrival, _unjudged(event, str(error)))
+                self._reject(arrival, unjudged(event, error))
             return
         live.active_ms, counted = now_ms, live.counted
         for arrival, event in events:
@@ -99,12 +98,11 @@ class Judgement(Work):
         except MemoryError:
             raise
         except Exception as error:
-            # `decide` is pure, so a restart would only meet the same fault, for ever. The
-            # exception's own text stays out of the log, as it may quote the event.
-            cause = f"srmgate failed on this event with {type(error).__name__}"
+            # `decide` is pure, so a restart would only meet the same fault, for ever.
+            fault = unjudged(event, error)
             frames = "".join(traceback.format_tb(error.__traceback__, limit=-20))
-            log.error("%s, at offset %d:%d\n%s", cause, arrival.partition, arrival.offset, frames)
-            self._reject(arrival, _unjudged(event, cause))
+            log.error("%s, at offset %d:%d\n%s", fault, arrival.partition, arrival.offset, frames)
+            self._reject(arrival, fault)
             return state
         if outcome.verdict is not None:
             self._publish_verdict(arrival, outcome.verdict)
@@ -122,40 +120,7 @@ class Judgement(Work):
             self._publish_verdict(arrival, verdict)
 
 
-def _decode(arrival: Arrival) -> Event | InvalidEventError:
-    if arrival.record.value is None:
-        return InvalidEventError(arrival.record.flaw or "the record has no value")
-    try:
-        return decode_event(arrival.record.value)
-    except InvalidEventError as error:
-        return error
-    except (ValueError, RecursionError) as error:
-        return InvalidEventError(f"the event cannot be decoded: {type(error).__name__}")
-
-
-def _unjudged(event: Event | InvalidEventError, cause: str) -> InvalidEventError:
-    if isinstance(event, InvalidEventError):
-        return event
-    return InvalidEventError(
-        cause,
-        session_id=event.session_id,
-        event_id=event.event_id,
-        is_action=isinstance(event, Action),
-    )
-
-
-def _in_order_sent(events: list[Decoded]) -> list[Decoded]:
-    """One session's events: by offset within a partition, and by timestamp between partitions."""
-    if len(events) == 1:
-        return events
-    runs: defaultdict[Source, list[Decoded]] = defaultdict(list)
-    for decoded in sorted(events, key=lambda decoded: decoded[0].offset):
-        runs[decoded[0].topic_id, decoded[0].partition].append(decoded)
-    return list(heapq.merge(*(runs[source] for source in sorted(runs)), key=_time_sent))
-
-
-def _time_sent(decoded: Decoded) -> tuple[int, int, str]:
-    """Within one millisecond, only ids that count up (e9, e10) can still tell the order."""
+def _sent(decoded: Decoded) -> Sent:
     arrival, event = decoded
-    event_id = event.event_id or ""
-    return arrival.received_ms, len(event_id), event_id
+    source = (arrival.topic_id, arrival.partition)
+    return source, arrival.offset, arrival.received_ms, event.event_id

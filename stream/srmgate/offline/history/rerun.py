@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Iterable
 
-from srmgate.engine import Obeyed, decide, obey, refuse
+from srmgate.engine import Obeyed, decide, obey, refuse, unjudged
 from srmgate.model.commands import Ruling
 from srmgate.model.errors import InvalidEventError
-from srmgate.model.events import Action
 from srmgate.model.state import SessionState
 from srmgate.model.verdict import Verdict
 from srmgate.offline.logs.messages import Reading
@@ -63,11 +62,5 @@ def _judged(
         raise
     except Exception as error:
         # A worker blocks such an action in these words and goes on, so it stays in the record.
-        fault = InvalidEventError(
-            f"srmgate failed on this event with {type(error).__name__}",
-            session_id=event.session_id,
-            event_id=event.event_id,
-            is_action=isinstance(event, Action),
-        )
-        return None, refuse(policy, fault)
+        return None, refuse(policy, unjudged(event, error))
     return outcome.state, outcome.verdict

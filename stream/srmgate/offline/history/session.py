@@ -1,13 +1,13 @@
 """One recorded session: its events in order, its lives between expiries, and its rulings."""
 
-import heapq
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
 
 from srmgate.model.commands import CommandType, Ruling
+from srmgate.model.order import Sent, in_order_sent
 from srmgate.model.verdict import Verdict
 from srmgate.offline.history.archive import Archive, Entry, Recorded
 from srmgate.offline.history.pairing import pair
@@ -35,7 +35,7 @@ class Session:
     def __init__(self, archive: Archive, number: int, session_id: str | None) -> None:
         self.number, self.id = number, session_id
         self._archive = archive
-        self.entries = _in_order_sent(archive.heads(number, "event"))
+        self.entries = in_order_sent(archive.heads(number, "event"), _sent)
         self.recorded: list[Recorded] = archive.heads(number, "verdict")
         self.rulings: list[Ruling] = list(dict.fromkeys(archive.heads(number, "alert")))
         self.pairing = pair(self.entries, self.recorded)
@@ -119,11 +119,8 @@ def sessions_of(archive: Archive) -> Iterator[Session]:
     return (Session(archive, number, session_id) for number, session_id in archive)
 
 
-def _in_order_sent(entries: list[Entry]) -> list[Entry]:
-    """As a worker has them: by offset within a partition, and by timestamp between partitions."""
-    by_lane = sorted(entries, key=lambda entry: entry.lane)
-    runs = [list(run) for _, run in groupby(by_lane, lambda entry: entry.lane)]
-    return list(heapq.merge(*runs, key=lambda e: (e.time, len(e.event_id or ""), e.event_id or "")))
+def _sent(entry: Entry) -> Sent:
+    return entry.lane, entry.position, entry.time, entry.event_id
 
 
 def _is_borne_out(coming: list[Ruling], earlier: list[Ruling], verdicts: list[Verdict]) -> bool:

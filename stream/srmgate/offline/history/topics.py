@@ -7,10 +7,7 @@ from math import inf
 from aiokafka import AIOKafkaClient, TopicPartition
 from aiokafka.errors import KafkaError
 
-from srmgate.model.codec import decode_event
-from srmgate.model.errors import InvalidEventError
 from srmgate.offline.history.archive import Archive, Recorded
-from srmgate.offline.logs.messages import Reading
 from srmgate.sdk.kafka.cluster import Connection, connected
 from srmgate.sdk.kafka.reading import follow, offsets_of
 from srmgate.sdk.kafka.wire.batches import Fetched
@@ -73,7 +70,7 @@ class _Reading:
         oldest: dict[TopicPartition, int] = {}
         async for place, record in self._records(starts, ends):
             oldest.setdefault(place, record.timestamp)
-            event = _decoded(record)
+            event = record.event()
             if first[place] <= record.offset < last[place]:
                 where = place.partition, record.offset, record.timestamp
                 self._archive.add_event(event, _named(place, record), *where)
@@ -143,14 +140,3 @@ class _Reading:
 
 def _named(place: TopicPartition, record: Fetched) -> str:
     return f"{place.topic}, partition {place.partition}, offset {record.offset}"
-
-
-def _decoded(record: Fetched) -> Reading:
-    if record.value is None:
-        return InvalidEventError(record.flaw or "the record has no value")
-    try:
-        return decode_event(record.value)
-    except InvalidEventError as error:
-        return error
-    except (ValueError, RecursionError) as error:
-        return InvalidEventError(f"the event cannot be decoded: {type(error).__name__}")

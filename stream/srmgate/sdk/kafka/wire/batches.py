@@ -8,7 +8,9 @@ from aiokafka.record.util import calc_crc32c
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from srmgate.model.codec import MAX_EVENT_BYTES
+from srmgate.model.codec import MAX_EVENT_BYTES, decode_event
+from srmgate.model.errors import InvalidEventError
+from srmgate.model.events import Event
 from srmgate.sdk.kafka.wire.inflate import INFLATE_ERRORS, Readable, inflating
 from srmgate.sdk.topics import StreamError
 
@@ -40,6 +42,16 @@ class Fetched(Struct, frozen=True, gc=False):
     """Its first, unless that is longer than any of ours."""
     flaw: str | None = None
     """If set, this stands for all the rest of a batch, which cannot be read."""
+
+    def event(self) -> Event | InvalidEventError:
+        if self.value is None:
+            return InvalidEventError(self.flaw or "the record has no value")
+        try:
+            return decode_event(self.value)
+        except InvalidEventError as error:
+            return error
+        except (ValueError, RecursionError) as error:
+            return InvalidEventError(f"the event cannot be decoded: {type(error).__name__}")
 
 
 class _Header(Struct, frozen=True):
