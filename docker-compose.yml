@@ -1,8 +1,29 @@
-# One Kafka broker and one worker, for this machine only: Kafka has no TLS or passwords here.
-# Clients on the host use 127.0.0.1:9092, and other services use kafka:19092.
+# For this machine only: Kafka has no TLS or passwords here. docs/deploy.md says more.
+#
+#   docker compose up -d                          the console is at http://127.0.0.1:8080
+#   docker compose exec front cat operator-token  prints the token that opens it
+#   docker compose --profile monitoring up -d     adds Grafana, at http://127.0.0.1:3000
 name: srmgate
 
+x-confined: &confined
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-srmgate: &srmgate
+  <<: *confined
+  build:
+    context: .
+    dockerfile: deploy/Dockerfile
+  read_only: true
+  tmpfs: [/tmp]
+
+x-health: &health
+  interval: 5s
+  timeout: 5s
+  start_period: 2m
+
 services:
+  # Clients on the host use 127.0.0.1:9092, and other services use kafka:19092.
   kafka:
     image: apache/kafka:4.1.0
     restart: unless-stopped
@@ -36,22 +57,111 @@ services:
       retries: 12
 
   worker:
-    build:
-      context: .
-      dockerfile: deploy/Dockerfile
+    <<: *srmgate
     # A worker exits on any error, and the next one takes up from its last commit.
     restart: unless-stopped
     stop_grace_period: 30s
     depends_on:
-      kafka:
-        condition: service_healthy
+      kafka: {condition: service_healthy}
     environment:
       SRMGATE_BROKERS: kafka:19092
+      SRMGATE_POLICY: /etc/srmgate/policy.yaml
+      SRMGATE_METRICS_HOST: 0.0.0.0
+      SRMGATE_METRICS_PORT: 9464
     volumes:
       - sessions:/var/lib/srmgate
-    cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
+      # The folder: editors replace a file, and a mount of the file would keep the old one.
+      - ./deploy/policy:/etc/srmgate:ro
+    healthcheck:
+      <<: *health
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as r; r.urlopen("http://127.0.0.1:9464/readyz")
+
+  front:
+    <<: *srmgate
+    restart: unless-stopped
+    depends_on:
+      worker: {condition: service_healthy}
+    ports:
+      - "127.0.0.1:8080:8080"
+    environment:
+      SRMGATE_BROKERS: kafka:19092
+      SRMGATE_POLICY: /etc/srmgate/policy.yaml
+      SRMGATE_HOST: 0.0.0.0
+      SRMGATE_PORT: 8080
+      SRMGATE_TOKENS: agent-token
+    working_dir: /var/lib/srmgate
+    # Both tokens are made at the first start, and stay in the volume.
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        umask 077
+        test -s agent-token || python -c 'import secrets; print(secrets.token_hex(24))' >agent-token
+        test -e operators || srmgate operators add admin >operator-token
+        exec srmgate serve
+    volumes:
+      - front:/var/lib/srmgate
+      - ./deploy/policy:/etc/srmgate:ro
+    healthcheck:
+      <<: *health
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as r; r.urlopen("http://127.0.0.1:8080/readyz")
+
+  traffic:
+    <<: *srmgate
+    init: true
+    depends_on:
+      worker: {condition: service_healthy}
+    environment:
+      SRMGATE_BROKERS: kafka:19092
+    entrypoint: [python, -u, /examples/traffic.py]
+    volumes:
+      - ./examples:/examples:ro
+
+  prometheus:
+    <<: *confined
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports:
+      - "127.0.0.1:9090:9090"
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      - --web.listen-address=0.0.0.0:9090
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+
+  grafana:
+    <<: *confined
+    profiles: [monitoring]
+    image: grafana/grafana:12.3.1
+    restart: unless-stopped
+    ports:
+      - "127.0.0.1:3000:3000"
+    environment:
+      # It has no account, and so no password: a visitor may only look, as at Prometheus.
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/srmgate.json
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
 
 volumes:
   kafka:
   sessions:
+  front:
+  prometheus:

@@ -36,7 +36,7 @@ def get(url: str, token: str = "", ca: Path | None = None) -> tuple[int, str]:
         connection.request("GET", url.partition(parts.netloc)[2], headers=headers)
         with connection.getresponse() as response:
             return response.status, response.read().decode()
-    except ConnectionRefusedError:
+    except ConnectionError:
         return 0, ""
     finally:
         connection.close()

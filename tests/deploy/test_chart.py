@@ -1,0 +1,131 @@
+"""The Helm chart: what it renders, what it refuses, and its pods on a Kafka with TLS and SCRAM."""
+
+import json
+import tomllib
+
+import pytest
+import yaml
+
+from srmgate.sdk.http import HttpGate
+from srmgate.web.operators import add_operator
+from tests.deploy.pods import CHART, Pod, helm, pod_of, rendered
+from tests.deploy.processes import get, image_says
+from tests.worker.deployment import ROOT
+from tests.worker.secured import (
+    documented_grants,
+    new_certificate,
+    password_of,
+    secured_deployment,
+)
+from tests.worker.traffic import WIPE, session
+
+AGENTS_TOKEN = "a-token-of-this-test-alone"
+
+
+def test_the_chart_passes_its_linter():
+    result = helm("lint", "--strict", "--set=podMonitor.enabled=true")
+    assert result.returncode == 0, result.stdout
+
+
+def test_the_chart_is_for_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("kafka.brokers=", "Set kafka.brokers"),
+        ("kafka.brokers=kafka://one:9092", "brokers"),
+        ("image.repository=", "Set image.repository"),
+        ("worker.replica=3", "replica"),
+        ("policy=policy.yaml", "policy"),
+        ("kafka.tls=false", "only ever used over TLS"),
+        ("front.tlsSecret=", "Set front.tlsSecret"),
+        ("front.accessSecret=", "Set front.accessSecret"),
+    ],
+)
+def test_a_mistaken_or_unsafe_setting_is_refused_by_name(setting, cause):
+    result = helm("template", f"--set={setting}")
+    assert result.returncode != 0
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize("part", ["worker", "front"])
+def test_a_pod_has_no_privileges_and_no_variables_from_services(part):
+    spec = pod_of(rendered(), part)["spec"]
+    user = spec["securityContext"]
+    assert f"{user['runAsUser']}:{user['runAsGroup']}" == image_says("USER")
+    assert (spec["enableServiceLinks"], spec["automountServiceAccountToken"]) == (False, False)
+    assert spec["containers"][0]["securityContext"] == {
+        "allowPrivilegeEscalation": False,
+        "readOnlyRootFilesystem": True,
+        "capabilities": {"drop": ["ALL"]},
+    }
+
+
+def test_without_the_front_there_are_only_workers_and_their_policy():
+    assert set(rendered("--set=front.enabled=false")) == {
+        ("ConfigMap", "srmgate-policy"),
+        *((kind, "srmgate-worker") for kind in ("StatefulSet", "Service", "PodDisruptionBudget")),
+    }
+
+
+def test_a_policy_reaches_the_config_map_as_it_was_saved_and_restarts_no_pod(tmp_path):
+    text = "\ufeffextends: default\r\n\r\n# {{ .Release }} é\r\nmode: observe\r\n"
+    (tmp_path / "policy.yaml").write_bytes(text.encode())
+    changed = rendered(f"--set-file=policy={tmp_path / 'policy.yaml'}")
+    assert changed["ConfigMap", "srmgate-policy"]["data"] == {"policy.yaml": text}
+    assert pod_of(changed, "worker") == pod_of(rendered(), "worker")
+
+
+def grants():
+    """The front logs in as the operator, with the rights that docs/deploy.md adds."""
+    documented = documented_grants()
+    added = [("operator", *rest) for user, *rest in documented if user == "producer"]
+    added += [("operator", "Read", "topic", f"PREFIX.{name}") for name in ("actions", "alerts")]
+    return documented + added
+
+
+def secrets_for(kafka, certificate, operators):
+    """Those that the example names."""
+    key = certificate.with_suffix(".key")
+    return {
+        "kafka-ca": {"ca.crt": kafka.certificate.read_text()},
+        "kafka-worker": {"username": "worker", "password": password_of("worker") + "\n"},
+        "kafka-front": {"username": "operator", "password": password_of("operator")},
+        "srmgate-fingerprints": {"secret": "of this test alone"},
+        "srmgate-access": {"tokens": AGENTS_TOKEN, "operators": operators.read_text()},
+        "srmgate-tls": {"tls.crt": certificate.read_text(), "tls.key": key.read_text()},
+    }
+
+
+def test_the_pods_judge_serve_the_console_follow_the_config_map_and_stop(tmp_path, monkeypatch):
+    rendered()  # Without Helm, skip before a broker is started.
+    certificate, operators = new_certificate(tmp_path, "front"), tmp_path / "operators"
+    operators_token = add_operator(operators, "admin")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with secured_deployment(tmp_path) as kafka:
+        kafka.allow_only(grants())
+        cluster = f"--set=kafka.brokers={kafka.workers_brokers},kafka.topicPrefix={kafka.prefix}"
+        manifests, secrets = rendered(cluster), secrets_for(kafka, certificate, operators)
+        with (
+            Pod(tmp_path / "worker", manifests, "worker", secrets) as worker,
+            Pod(tmp_path / "front", manifests, "front", secrets) as front,
+        ):
+            worker.await_probes(certificate)
+            front.await_probes(certificate)
+            gate = HttpGate(f"https://{front.address}", token=AGENTS_TOKEN)
+            [event] = session(1)
+            assert gate.submit(event | WIPE).decision == "block"
+            sessions = f"https://{front.address}/console/api/sessions"
+            front.until(lambda: event["session_id"] in get(sessions, operators_token)[1])
+
+            worker.fill_volumes(rendered(cluster, "--set=policy=mode: observe"))
+            worker.until(lambda: "is in force" in worker.log())
+            assert gate.submit(session(1)[0] | WIPE).would == "block"
+            gate.close()
+
+            for pod in (front, worker):
+                pod.stop()
+                assert all(json.loads(line)["level"] == "info" for line in pod.log().splitlines())
