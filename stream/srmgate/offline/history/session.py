@@ -35,7 +35,7 @@ class Session:
     def __init__(self, archive: Archive, number: int, session_id: str | None) -> None:
         self.number, self.id = number, session_id
         self._archive = archive
-        self.entries = in_order_sent(archive.heads(number, "event"), _sent)
+        self.entries: list[Entry] = in_order_sent(archive.heads(number, "event"), _sent)
         self.recorded: list[Recorded] = archive.heads(number, "verdict")
         self.rulings: list[Ruling] = list(dict.fromkeys(archive.heads(number, "alert")))
         self.pairing = pair(self.entries, self.recorded)
