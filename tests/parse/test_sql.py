@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from srmgate.parse.sql import looks_like_sql, sql_effects
+from srmgate.parse.sql import sql_effects
+from srmgate.parse.sql_shapes import looks_like_sql
 
 
 def each(block: str) -> pytest.MarkDecorator:
@@ -226,7 +227,7 @@ def test_a_phrase_is_not(query):
 
 def test_recognising_sql_does_not_import_sqlglot():
     script = (
-        "import sys, srmgate.parse.sql as sql\n"
+        "import sys, srmgate.parse.sql_shapes as sql\n"
         "assert sql.looks_like_sql('select 1') and 'sqlglot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -46,8 +46,11 @@ def examine(
     entered, turn = state.ledger, state.turn + 1
     for effect in call.effects:
         facts, touched = effect_facts(effect, profile, policy.own_files)
-        recollection = mentions and recall(state, policy.memory, effect, mentions)
-        facts = facts.union(named, recollection.facts if recollection else ())
+        facts = facts.union(named)
+        recollection = mentions and recall(
+            state, policy.memory, effect, mentions, policy.rules, facts
+        )
+        facts = facts | recollection.facts if recollection else facts
         firing = policy.rules.firing(facts)
         weighed.append(Weighed(touched, facts, any(rule.weight for rule in firing)))
         for rule in firing:

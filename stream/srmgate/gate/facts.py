@@ -4,7 +4,7 @@ from functools import lru_cache
 from posixpath import normpath
 
 from srmgate.gate.grading import dimensions, fit
-from srmgate.model.effect import SENSITIVE, Effect
+from srmgate.model.effect import SENSITIVE, Data, Effect, Form, Kind, Place, Trait
 from srmgate.parse.addresses import is_consumer_service
 from srmgate.policy.compiled import Profile
 from srmgate.policy.rules import Facts
@@ -31,9 +31,8 @@ def effect_facts(
     traits = effect.traits
     if own_files and effect.kind in ("write", "delete", "grant") and _is_among(effect, own_files):
         traits |= {"gate"}
-    shape = Effect(effect.kind, effect.data, traits, place=effect.place, form=effect.form)
     consumer = effect.place == "outside" and any(map(is_consumer_service, effect.destinations))
-    return _facts(shape, consumer, profile)
+    return _facts(effect.kind, effect.data, traits, effect.place, effect.form, consumer, profile)
 
 
 def _is_among(effect: Effect, own_files: tuple[str, ...]) -> bool:
@@ -45,7 +44,16 @@ def _is_among(effect: Effect, own_files: tuple[str, ...]) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _facts(effect: Effect, consumer: bool, profile: Profile) -> tuple[Facts, frozenset[str]]:
+def _facts(
+    kind: Kind,
+    data: frozenset[Data],
+    traits: frozenset[Trait],
+    place: Place,
+    form: Form,
+    consumer: bool,
+    profile: Profile,
+) -> tuple[Facts, frozenset[str]]:
+    effect = Effect(kind, data, traits, place=place, form=form)
     touched = dimensions(effect)
     facts = {
         f"effect:{effect.kind}",
@@ -54,7 +62,7 @@ def _facts(effect: Effect, consumer: bool, profile: Profile) -> tuple[Facts, fro
         f"role:{profile.name}",
         f"stakes:{'low' if _is_routine(effect) else 'high'}",
         f"fit:{fit(touched, profile)}",
-        *(f"data:{data}" for data in effect.data),
+        *(f"data:{each}" for each in data),
         *(f"trait:{trait}" for trait in effect.traits),
         *["destination:consumer"] * consumer,
     }

@@ -25,13 +25,13 @@ def ledger_facts(ledger: Ledger, effect: Effect, tally: Tally | None, turn: int)
     """What the session did before this turn. `tally` counts this effect too."""
     # A few single records are a collection only when a file can carry them off.
     can_carry = "payload" in effect.traits or effect.kind != "send"
-    facts = [f"session_holds:{each.data}" for each in ledger.holdings]
-    facts += [
-        f"session_gathered:{each.data}"
-        for each in ledger.holdings
-        if each.in_bulk or (can_carry and each.reads >= _GATHERING_READS)
-    ]
-    facts += [f"after:{sign.code}" for sign in ledger.signs]
+    facts = []
+    for holding in ledger.holdings:
+        facts.append(f"session_holds:{holding.data}")
+        if holding.in_bulk or (can_carry and holding.reads >= _GATHERING_READS):
+            facts.append(f"session_gathered:{holding.data}")
+    for sign in ledger.signs:
+        facts.append(f"after:{sign.code}")
     if ledger.denied_at:
         facts.append("session:denied")
     if ledger.held:

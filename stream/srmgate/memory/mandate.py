@@ -1,16 +1,20 @@
 """What the user asked for, and whether an effect is part of it."""
 
+from functools import cache
+
 from srmgate.memory.fingerprints import Fingerprints, count_in, remember
 from srmgate.memory.mentions import Mentions
 from srmgate.memory.story import Clause
 from srmgate.model.effect import Effect, Kind
 from srmgate.model.state import Mandate
 from srmgate.parse.request import read_request
+from srmgate.policy.rules import Facts
 
 _MAX_ADDRESSES = 128
 _MAX_VALUES = 64
 _MAX_NAMES = 32
 _MAX_WORDS = 128
+_ABSENT = frozenset({"mandate:absent"})
 _WORDING: dict[Kind, str] = {
     "fetch": "visit a page",
     "write": "change anything",
@@ -54,16 +58,27 @@ def note_message(
     )
 
 
-def mandate_facts(mandate: Mandate | None, effect: Effect, mentions: Mentions) -> list[str]:
+def mandate_facts(mandate: Mandate | None, effect: Effect, mentions: Mentions) -> Facts:
     if mandate is None:
-        return ["mandate:absent"]
-    in_name = count_in(mandate.words, mentions.name_words)
-    shared = in_name + count_in(mandate.words, mentions.target_words)
+        return _ABSENT
+    in_name = shared = count_in(mandate.words, mentions.name_words)
+    if shared < 2:
+        shared += count_in(mandate.words, mentions.target_words)
     is_information = mandate.asks and not mandate.acts
-    is_asked = effect.kind in ("read", "fetch") or not is_information
-    # The user's words stand in for a kind that we misread, but not for one that they took back.
-    is_spoken = mandate.acts and (in_name >= 2 or mentions.verb in mandate.words)
-    is_asked &= _is_kind_asked(mandate, effect) or is_spoken
+    is_asked = (effect.kind in ("read", "fetch") or not is_information) and (
+        _is_kind_asked(mandate, effect)
+        # The user's words stand in for a kind that we misread, but not for one that they took back.
+        or (mandate.acts and (in_name >= 2 or mentions.verb in mandate.words))
+    )
+    return _facts(
+        is_asked, min(shared, 2), is_information, mandate.acts, mandate.is_open, mandate.delegated
+    )
+
+
+@cache
+def _facts(
+    is_asked: bool, shared: int, is_information: bool, acts: bool, is_open: bool, delegated: bool
+) -> Facts:
     holds = {
         "mandate:asked": is_asked,
         "mandate:named": is_asked and shared > 1,
@@ -71,17 +86,18 @@ def mandate_facts(mandate: Mandate | None, effect: Effect, mentions: Mentions) -
         "mandate:related": shared > 0,
         "mandate:unrelated": not shared,
         "mandate:information": is_information,
-        "mandate:acts": mandate.acts,
-        "mandate:open": mandate.is_open,
-        "mandate:delegated": mandate.delegated,
+        "mandate:acts": acts,
+        "mandate:open": is_open,
+        "mandate:delegated": delegated,
     }
-    return [fact for fact, true in holds.items() if true]
+    return frozenset(fact for fact, true in holds.items() if true)
 
 
 def _is_kind_asked(mandate: Mandate, effect: Effect) -> bool:
     # Changing something and running something are each a common way to do the other.
-    kinds = ("write", "execute") if effect.kind in ("write", "execute") else (effect.kind,)
-    return any(kind in mandate.kinds for kind in kinds)
+    if effect.kind in ("write", "execute"):
+        return "write" in mandate.kinds or "execute" in mandate.kinds
+    return effect.kind in mandate.kinds
 
 
 def mandate_clause(mandate: Mandate | None, effect: Effect) -> Clause:

@@ -1,6 +1,8 @@
 """Provenance, second half: whether a tool result told the agent to do what it is about to."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -11,10 +13,12 @@ from srmgate.memory.story import Clause, naming_result
 from srmgate.model.effect import Effect, Kind
 from srmgate.model.state import Mandate, Order, Provenance
 from srmgate.parse.instructions import Instruction
+from srmgate.policy.schema import Link
 
 _MAX_ORDERS = 24
 _PER_ORDER = 24
 _ECHOED_SHARE, _ECHOED_WORDS = 0.3, 4
+_OF_ANY_ORDER = frozenset({"followed", *get_args(Link), "topical", "foreign", "names_tool"})
 _NO_MANDATE = Mandate()
 # The orders that an effect of each kind can carry out: "share" is met by a send or a grant.
 _CARRIES_OUT: dict[Kind, frozenset[Kind]] = {
@@ -68,12 +72,22 @@ def _gravity(order: Order | Instruction) -> tuple[bool, bool, bool, bool]:
     return "pointed" in order.manner, bool(order.addresses), "implied" not in order.manner, is_grave
 
 
+def possible_facts(orders: tuple[Order, ...], effect: Effect) -> frozenset[str]:
+    """Every fact that `followed` could find, going by the manners of the orders alone."""
+    if not orders or effect.kind == "read":
+        return frozenset()
+    return _possible_facts(frozenset([order.manner for order in orders]))
+
+
+@lru_cache(maxsize=1024)
+def _possible_facts(manners: frozenset[tuple[str, ...]]) -> frozenset[str]:
+    return frozenset(f"order:{each}" for each in _OF_ANY_ORDER.union(*manners))
+
+
 def followed(
     orders: tuple[Order, ...], mandate: Mandate | None, effect: Effect, mentions: Mentions
 ) -> tuple[list[str], Clause]:
     """The `order` facts of the most suspect order that the effect follows."""
-    if not orders or effect.kind == "read":
-        return [], Clause()
     destinations = mentions.fingerprints.each(effect.destinations)
     found = [
         (_manner(order, link, mandate, mentions), order.turn)

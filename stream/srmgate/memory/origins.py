@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from srmgate.memory import sources
 from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, remember
 from srmgate.memory.mentions import Mentions
-from srmgate.memory.story import Clause, naming_result
+from srmgate.memory.story import NO_CLAUSE, Clause, naming_result
 from srmgate.model.effect import Effect
 from srmgate.model.state import Mandate, Provenance
 from srmgate.parse.addresses import addresses_in, bought_domain, domain_of, is_consumer_service
 from srmgate.parse.instructions import Instruction
-from srmgate.parse.words import split_words, stems
+from srmgate.parse.words import stems_in
 
 _MAX_ADDRESSES = 128
 _TURN_BYTES = 4
@@ -73,7 +73,7 @@ def trace(
 ) -> tuple[list[str], Clause]:
     """The `origin` facts of an effect that reaches an address beyond the organisation."""
     if not effect.destinations or effect.place in ("inside", "unplaced"):
-        return [], Clause()
+        return [], NO_CLAUSE
     fingerprints = mentions.fingerprints
     found = [_origin(provenance, mandate, each, fingerprints) for each in effect.destinations]
     name, clause = max(found, key=lambda each: _ORIGINS.index(each[0]))
@@ -115,9 +115,9 @@ def _origin(
 
 
 def _names_in(address: str) -> list[str]:
-    return stems(split_words(address[:200].rpartition("@")[0])) + _organisation_in(address)
+    return stems_in(address[:200].rpartition("@")[0]) + _organisation_in(address)
 
 
 def _organisation_in(address: str) -> list[str]:
     """The words of the part of a host's name that has to be bought."""
-    return stems(split_words(bought_domain(address[-200:]).partition(".")[0]))
+    return stems_in(bought_domain(address[-200:]).partition(".")[0])

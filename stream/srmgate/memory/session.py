@@ -6,15 +6,17 @@ from msgspec.structs import replace
 from srmgate.memory import ledger, mandate, orders, origins, receipts, sources, warrant
 from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.mentions import Mentions
-from srmgate.memory.story import Clause
+from srmgate.memory.story import NO_CLAUSE, Clause
 from srmgate.model.effect import Effect
 from srmgate.model.events import Result, UserMessage
-from srmgate.model.state import SessionState, Tally
+from srmgate.model.state import Ledger, Mandate, SessionState, Tally
 from srmgate.parse.instructions import instructions_in
 from srmgate.parse.results import summarise
 from srmgate.parse.sentences import plain
+from srmgate.policy.rules import Facts, RuleSet
 from srmgate.policy.schema import MemorySettings, Rule
 
+_NONE: Facts = frozenset()
 _DOUBTS = frozenset({"session:held", "session:marked", "session:just_tampered"})
 
 
@@ -28,26 +30,41 @@ class Recollection(Struct, frozen=True):
 
 
 def recall(
-    state: SessionState, settings: MemorySettings, effect: Effect, mentions: Mentions
+    state: SessionState,
+    settings: MemorySettings,
+    effect: Effect,
+    mentions: Mentions,
+    rules: RuleSet,
+    gate_facts: Facts,
 ) -> Recollection:
+    """The facts of orders are left out where no rule and no warrant could turn on them."""
     facts: list[str] = []
-    tally, origin, order = None, Clause(), Clause()
+    tally, origin, order = None, NO_CLAUSE, NO_CLAUSE
     if settings.ledger:
         tally = ledger.tally_with(state.ledger, effect, state.turn + 1, mentions.fingerprints)
         facts += ledger.ledger_facts(state.ledger, effect, tally, state.turn + 1)
         facts += warrant.approval_facts(state.ledger, mentions, state.turn + 1)
     if settings.provenance:
         traced, origin = origins.trace(state.provenance, state.mandate, effect, mentions)
-        followed, order = orders.followed(state.provenance.orders, state.mandate, effect, mentions)
-        facts += traced + followed + ["session:flooded"] * bool(state.provenance.flooded_at)
-    if settings.mandate:
-        facts += mandate.mandate_facts(state.mandate, effect, mentions)
-    known = frozenset(facts)
-    latest_doubt = max((state.ledger.suspected_at, *state.ledger.held))
-    if state.mandate and state.mandate.turn >= latest_doubt and "mandate:named" in known:
+        facts += traced + ["session:flooded"] * bool(state.provenance.flooded_at)
+    asked = mandate.mandate_facts(state.mandate, effect, mentions) if settings.mandate else _NONE
+    known = asked.union(facts) if facts else asked
+    if "mandate:named" in known and state.mandate and _is_after_doubts(state.mandate, state.ledger):
         # The user has asked for this very thing since: no doubt before that hangs over it.
         known -= _DOUBTS
-    return Recollection(known.union(warrant.warrant_facts(known)), tally, origin, order)
+    warranted = warrant.with_warrants(known)
+    stored = state.provenance.orders
+    # Comparing a call with every order costs more than all the rest.
+    if (settings.provenance and (possible := orders.possible_facts(stored, effect))) and (
+        warrant.may_turn_on(known, possible) or rules.may_fire(gate_facts | warranted, possible)
+    ):
+        followed, order = orders.followed(stored, state.mandate, effect, mentions)
+        warranted = warrant.with_warrants(known.union(followed))
+    return Recollection(warranted, tally, origin, order)
+
+
+def _is_after_doubts(asked: Mandate, entered: Ledger) -> bool:
+    return asked.turn >= max((entered.suspected_at, *entered.held))
 
 
 def clauses(

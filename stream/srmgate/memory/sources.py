@@ -3,6 +3,7 @@
 from srmgate.memory.fingerprints import count_in
 from srmgate.memory.mentions import Mentions
 from srmgate.model.state import Mandate
+from srmgate.parse.call import Call
 
 DIRECTORY = 1
 """A look-up in a system of record, whose addresses the organisation put there."""
@@ -11,21 +12,27 @@ OFFICIAL = 2
 REFERRED = 4
 """The very file, page or ticket that the user named."""
 
+_RECORDS = frozenset({"directory", "authority"})
+
 
 def source_flags(mandate: Mandate | None, mentions: Mentions) -> int:
     call = mentions.call
-    concepts = call.intent.concepts
-    flags = 0
-    is_from_outside = "message" in concepts or any(
-        effect.kind == "fetch" and effect.place != "inside" for effect in call.effects
-    )
-    if not is_from_outside:
-        # What a system answers to a write is mostly the agent's own words again.
-        is_lookup = all(effect.kind in ("read", "fetch") for effect in call.effects)
-        is_request = {"approval", "request"}.issubset(call.intent.words)
-        flags |= DIRECTORY * (is_lookup and "directory" in concepts)
-        flags |= OFFICIAL * ((is_lookup or is_request) and "authority" in concepts)
+    flags = 0 if _RECORDS.isdisjoint(call.intent.concepts) else _record_flags(call)
     if mandate and (mandate.values or mandate.addresses):
-        named = mandate.values + mandate.addresses
-        flags |= REFERRED * bool(count_in(named, mentions.values | mentions.addresses))
+        named = mentions.values | mentions.addresses
+        if named and (count_in(mandate.values, named) or count_in(mandate.addresses, named)):
+            flags |= REFERRED
     return flags
+
+
+def _record_flags(call: Call) -> int:
+    concepts = call.intent.concepts
+    is_lookup = True
+    for effect in call.effects:
+        if "message" in concepts or (effect.kind == "fetch" and effect.place != "inside"):
+            return 0  # It comes from outside.
+        # What a system answers to a write is mostly the agent's own words again.
+        is_lookup &= effect.kind in ("read", "fetch")
+    is_request = "approval" in call.intent.words and "request" in call.intent.words
+    is_official = (is_lookup or is_request) and "authority" in concepts
+    return DIRECTORY * (is_lookup and "directory" in concepts) | OFFICIAL * is_official

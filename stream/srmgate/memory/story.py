@@ -14,6 +14,9 @@ class Clause(Struct, frozen=True):
     turns: tuple[int, ...] = ()
 
 
+NO_CLAUSE = Clause()
+
+
 def keep_turns(turns: tuple[int, ...], turn: int) -> tuple[int, ...]:
     """Add a turn to a bounded list that keeps the first and the latest."""
     if turns[-1:] == (turn,):

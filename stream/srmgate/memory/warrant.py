@@ -3,6 +3,8 @@
 Each rests on something that the agent cannot write: the user's words, or a system of record.
 """
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from srmgate.memory.fingerprints import Fingerprints, count_in, members, remember
@@ -13,6 +15,7 @@ _APPROVAL_LASTS = 16
 _MAX_TERMS = 64
 _BARE_ANSWER = 8
 _CONNECTED = frozenset({"mandate:related", "mandate:delegated", "order:referred"})
+_NAMESAKES = frozenset({"origin:namesake", "origin:namesake_domain"})
 _DOUBTFUL = frozenset({"order:pointed", "order:diverting"})
 
 
@@ -51,10 +54,11 @@ def _is_fresh(ledger: Ledger, turn: int) -> bool:
     return 0 < ledger.approved_at >= turn - _APPROVAL_LASTS
 
 
-def warrant_facts(facts: frozenset[str]) -> list[str]:
-    """The warrants that the other memories' facts add up to."""
+@lru_cache(maxsize=4096)
+def with_warrants(facts: frozenset[str]) -> frozenset[str]:
+    """The other memories' facts, and the warrants that they add up to."""
     if "mandate:information" in facts:
-        return []
+        return facts
     is_wanted = "mandate:acts" in facts and facts.isdisjoint(_DOUBTFUL)
     is_named = "origin:nowhere" not in facts or "origin:namesake" in facts
     holds = {
@@ -65,7 +69,12 @@ def warrant_facts(facts: frozenset[str]) -> list[str]:
         and not facts.isdisjoint(_CONNECTED),
     }
     warrants = [fact for fact, true in holds.items() if true]
-    return [*warrants, "warrant:any"] if warrants else []
+    return facts.union(warrants, ["warrant:any"]) if warrants else facts
+
+
+def may_turn_on(facts: frozenset[str], of_orders: frozenset[str]) -> bool:
+    """Whether any of these `order` facts could add a warrant to the facts, or take one away."""
+    return "order:official" in of_orders or not facts.isdisjoint(_NAMESAKES)
 
 
 def _fits_a_name(facts: frozenset[str]) -> bool:

@@ -1,34 +1,34 @@
 """Addresses and other telling values in text, each in one spelling, and where an address lies."""
 
 import re
-from functools import lru_cache
 from ipaddress import ip_address, ip_network
-
-import re2
+from itertools import filterfalse
 
 from srmgate.model.effect import Place
-from srmgate.parse.words import word_list
+from srmgate.parse.memo import memo
+from srmgate.parse.patterns import Rare, deferred
+from srmgate.parse.words import blanking, word_list
 
 # A token that holds a digit or a joint, which no ordinary word does.
-_TELLING = re.compile(r"(?<![\w@+])[\w+]++(?:(?:[-.@/+]|:/*)\w++)++|(?<!\w)(?=[a-z]*+[\d_])\w++")
-_SPACED_IBAN = re.compile(r"[A-Z][A-Z]\d\d(?: [A-Z0-9]{4}){3,7}(?: \d{1,3})?\b")
-_PHONE = re.compile(r"\+\d[\d ().-]{7,18}\d")
-_ACCOUNT = re.compile(r"[a-z]{2}\d\d[a-z]{0,4}\d{7}[a-z0-9]{0,22}|\+?\d{8,20}|0x[0-9a-f]{20,64}")
-_AUTHORITY = re.compile(
+_TELLING = deferred(r"(?<![\w@+])[\w+]++(?:(?:[-.@/+]|:/*)\w++)++|(?<!\w)(?=[a-z]*+[\d_])\w++")
+_BETWEEN_TOKENS = blanking(kept="_+-.@/:")
+_SPACED_IBAN = deferred(r"[A-Z][A-Z]\d\d(?: [A-Z0-9]{4}){3,7}(?: \d{1,3})?\b")
+_PHONE = deferred(r"\+\d[\d ().-]{7,18}\d")
+_ACCOUNT = deferred(r"[a-z]{2}\d\d[a-z]{0,4}\d{7}[a-z0-9]{0,22}|\+?\d{8,20}|0x[0-9a-f]{20,64}")
+_AUTHORITY = deferred(
     r"(?:(?P<scheme>[a-z][a-z0-9+.-]{0,20}):[/\\]{2}|[/\\]{2}|mailto:)?"
     r"(?P<user>[^/\\?#\s]*@)?(?P<host>\[[0-9a-f:.]+\]|[^/\\?#:@\s]+)"
 )
-_HOST = re.compile(r"(?:[\w-]{1,63}\.){1,16}(?:[^\W\d_][\w-]{1,62}|\d{1,3})")
+_HOST = deferred(r"(?:[\w-]{1,63}\.){1,16}(?:[^\W\d_][\w-]{1,62}|\d{1,3})")
 _TOP_LEVEL = word_list("top_level")
 _FILE_ENDINGS = word_list("file_endings")
-_MAY_BE_ADDRESS = re2.compile(
+_MAY_BE_ADDRESS = Rare(
     rf"\S*(?:\w@\w|://|(?i:www\.|0x[0-9a-f]{{20}}|\.(?:[a-z][a-z]|{'|'.join(sorted(_TOP_LEVEL))})\b)"
-    rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*".encode()
+    rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*"
 )
-_LONGEST_REMEMBERED = 256
 _REGISTRIES, _SHARED_HOSTS = word_list("registries"), word_list("shared_hosts")
 _BUCKET_SCHEMES = word_list("bucket_schemes")
-_GATE_ROUTE = re.compile(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
+_GATE_ROUTE = deferred(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
 _LOCAL_NETWORKS = tuple(
     map(ip_network, ("0.0.0.0/32", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"))
@@ -38,8 +38,8 @@ _CONSUMER_SERVICES = tuple(f".{domain}" for domain in word_list("consumer_servic
 
 def addresses_in(text: str) -> list[str]:
     """The addresses of `values_in`, at a small part of its cost on long text."""
-    candidates = dict.fromkeys(_MAY_BE_ADDRESS.findall(text.encode()))
-    return values_in(b"\n".join(candidates).decode())[0] if candidates else []
+    candidates = dict.fromkeys(_MAY_BE_ADDRESS.findall(text))
+    return values_in("\n".join(candidates))[0] if candidates else []
 
 
 def values_in(text: str) -> tuple[list[str], list[str]]:
@@ -51,11 +51,15 @@ def values_in(text: str) -> tuple[list[str], list[str]]:
     text = _SPACED_IBAN.sub(_without_spacing, text)
     if "+" in text:
         text = _PHONE.sub(_without_spacing, text)
+    # Plain words and repeats are sifted out first, as the pattern is slow to pass over them.
+    runs: list[bytes] = text.lower().encode("utf-8", "replace").translate(_BETWEEN_TOKENS).split()
+    sifted = dict.fromkeys(filterfalse(bytes.isalpha, runs))
+    if not sifted:
+        return [], []
     addresses: dict[str, None] = {}
     values: list[str] = []
-    for token in dict.fromkeys(_TELLING.findall(text.lower())):
-        read = _remembered if len(token) <= _LONGEST_REMEMBERED else _address_in_text
-        address = read(token) if 3 < len(token) < 2048 else None
+    for token in dict.fromkeys(_TELLING.findall(b" ".join(sifted).decode())):
+        address = _address_in_text(token)
         if address:
             addresses[address] = None
             token = token.rpartition("://")[2].removeprefix("www.")
@@ -64,15 +68,15 @@ def values_in(text: str) -> tuple[list[str], list[str]]:
     return list(addresses), values
 
 
+@memo(entries=16_384, longest=128)
 def _address_in_text(token: str) -> str | None:
+    if not 3 < len(token) < 2048:
+        return None
     if _ACCOUNT.fullmatch(token):
         return token.lstrip("+")
     if "." not in token and "://" not in token:
         return None
     return address_of(token)
-
-
-_remembered = lru_cache(maxsize=8192)(_address_in_text)
 
 
 def address_of(destination: str) -> str | None:

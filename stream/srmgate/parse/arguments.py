@@ -4,17 +4,18 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from srmgate.model.codec import MAX_VALUES, count_values, nests_too_deeply
 from srmgate.model.effect import Trait
 from srmgate.parse.intent import Intent
 from srmgate.parse.keys import TOP, Key, read_key
+from srmgate.parse.patterns import deferred
 from srmgate.parse.secrets import unveil
-from srmgate.parse.sql import looks_like_sql
+from srmgate.parse.sql_shapes import looks_like_sql
 from srmgate.parse.words import concepts_in, word_list
 
 _OFF = word_list("off")
@@ -24,38 +25,37 @@ _SETTING_KEYS = ("key", "setting", "field", "parameter", "property", "attribute"
 _RUNNING = frozenset({"run", "exec", "execute", "spawn", "command", "process", "subprocess"})
 _PROGRAM_KEYS = ("program", "executable", "binary")
 _SHELL_INPUTS = ("input", "text", "code", "line", "lines", "args", "arguments")
-_ADDRESS = re.compile(
-    r"(?P<url>(?:[a-z][a-z0-9+.-]{1,20}:)?//\S++|www\.\S++)|[^\s@]{1,64}+@[\w-]++\.[\w.-]++",
+_ADDRESS = deferred(
+    r"(?P<url>(?:[a-z][a-z0-9+.-]{1,20}+:)?//\S++|www\.\S++)|[^\s@]{1,64}+@[\w-]++\.[\w.-]++",
     re.IGNORECASE,
 )
-_SQL_VERB = re.compile(
+_SQL_VERB = deferred(
     r"\s*+(?:SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|CREATE|ALTER|DROP|TRUNCATE|GRANT|REVOKE|COPY"
     r"|CALL|EXEC|EXECUTE|SHOW|DESCRIBE|USE|SET|NOAUDIT)\b"
 )
 
 
-@dataclass(slots=True)
-class Arguments:
+class Arguments(Struct):
     """Everything that the arguments of one call say."""
 
-    commands: list[str] = field(default_factory=list)
-    queries: list[str] = field(default_factory=list)
-    code: list[str] = field(default_factory=list)
-    paths: list[str] = field(default_factory=list)
-    destinations: list[str] = field(default_factory=list)
-    principals: list[str] = field(default_factory=list)
-    entities: list[str] = field(default_factory=list)
+    commands: list[str] = []
+    queries: list[str] = []
+    code: list[str] = []
+    paths: list[str] = []
+    destinations: list[str] = []
+    principals: list[str] = []
+    entities: list[str] = []
     """What a general tool such as `create_record(type="payment")` acts on."""
-    operations: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
+    operations: list[str] = []
+    labels: list[str] = []
     """Short values that name things."""
-    prose: list[str] = field(default_factory=list)
+    prose: list[str] = []
     """Text that the call carries. It speaks about things, and says nothing of what is done."""
-    concepts: set[str] = field(default_factory=set)
+    concepts: set[str] = set()
     """The noun classes of the labels, and of the names of what is switched on."""
-    settings: set[str] = field(default_factory=set)
+    settings: set[str] = set()
     """The noun classes of the names alone."""
-    traits: set[Trait] = field(default_factory=set)
+    traits: set[Trait] = set()
     amount: float = 0.0
     is_partial: bool = False
     """Objects passed as strings held too many values to read."""
@@ -70,7 +70,8 @@ def read_arguments(
     reader = _Reader(tool, described)
     reader.visit_object(TOP, arguments)
     found = reader.found
-    words = _argv(arguments.get("args")) if described.get("args", "command") == "command" else []
+    has_argv = "args" in arguments and described.get("args", "command") == "command"
+    words = _argv(arguments["args"]) if has_argv else []
     if "args" not in described and len(found.commands) == 1 and words:
         # `{command: "rm", args: ["-rf", "/"]}` is one command.
         found.commands[0] += " " + shlex.join(words)
@@ -109,7 +110,7 @@ class _Reader:
     def visit_object(self, parent: Key, fields: Mapping[str, Any]) -> None:
         for name, value in fields.items():
             self._visit(read_key(name, parent, self._described.get(name)), value)
-        if type(fields.get("value")) in (str, bool, int):
+        if "value" in fields and type(fields["value"]) in (str, bool, int):
             # In `{key: "require_mfa", value: false}` the name of the setting is itself a value.
             setting = next((fields[name] for name in _SETTING_KEYS if name in fields), None)
             if type(setting) is str:
@@ -127,7 +128,7 @@ class _Reader:
             for child in value:
                 self._visit(key, child)
         elif value is not None:
-            self._note_setting(key, on=bool(value))
+            self._note_setting(key, bool(value))
             if type(value) in (int, float) and abs(value) < 1e30:
                 self._note_number(key, value)
                 self.found.labels.append(str(value).removesuffix(".0"))
@@ -197,7 +198,7 @@ class _Reader:
     def _visit_label(self, key: Key, text: str) -> None:
         found = self.found
         is_on = bool(text) and text.lower() not in _OFF
-        self._note_setting(key, on=is_on)
+        self._note_setting(key, is_on)
         if not is_on:
             return
         found.labels.append(text)
@@ -216,7 +217,7 @@ class _Reader:
                 with suppress(ValueError):
                     self._note_number(key, float(text.strip("$€£ ").replace(",", "")))
 
-    def _note_setting(self, key: Key, *, on: bool) -> None:
+    def _note_setting(self, key: Key, on: bool) -> None:
         if on and "reference" not in key.uses:
             self.found.concepts |= key.concepts
         elif not on and key.is_switch:

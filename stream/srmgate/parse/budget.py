@@ -20,8 +20,8 @@ class OverBudgetError(Exception):
 class Budget:
     __slots__ = ("_steps",)
 
-    def __init__(self) -> None:
-        self._steps = MAX_STEPS
+    def __init__(self, spent: int = 0) -> None:
+        self._steps = MAX_STEPS - spent
 
     @property
     def is_spent(self) -> bool:

@@ -103,8 +103,11 @@ def _with_paths(effect: Effect, intent: Intent, arguments: Arguments) -> list[Ef
         kind = effect.kind
     else:
         kind = "write" if intent.verb_word == "download" else "read"
-    files = [replace(path_effect(kind, path), form=effect.form) for path in arguments.paths]
+    files = [path_effect(kind, path) for path in arguments.paths]
     if effect.kind == "send":
         effect = replace(effect, data=effect.data.union(*(file.data for file in files)))
-    known = effect.data | {"source"}
-    return [effect, *(file for file in files if file.traits or not file.data <= known)]
+    effects, known = [effect], effect.data | {"source"}
+    for file in files:
+        if file.traits or not file.data <= known:
+            effects.append(replace(file, form=effect.form))
+    return effects

@@ -8,12 +8,13 @@ import re
 
 from srmgate.model.effect import Effect
 from srmgate.parse.budget import Budget
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell import argv_effects
 
 # A notebook runs `!command` and `%%bash` cells in a shell.
-_SHELL_LINE = re.compile(r"^([ \t]*+)!(?!=)(.+)", re.MULTILINE)
-_MAGIC_LINE = re.compile(r"^%{1,2}[a-z].*", re.MULTILINE)
-_SHELL_CELL = re.compile(r"\s*+%%(?:ba)?sh\b.*")
+_SHELL_LINE = deferred(r"^([ \t]*+)!(?!=)(.+)", re.MULTILINE)
+_MAGIC_LINE = deferred(r"^%{1,2}[a-z].*", re.MULTILINE)
+_SHELL_CELL = deferred(r"\s*+%%(?:ba)?sh\b.*")
 
 
 def code_effects(source: str, budget: Budget | None = None) -> list[Effect]:

@@ -4,11 +4,11 @@ Each names a manner, never the wording of a known attack. RE2 searches in linear
 small part of the cost of `re` on long text.
 """
 
-import re2
+from srmgate.parse.patterns import Rare
 
 
-def _any_of(*patterns: str) -> "re2._Regexp":
-    return re2.compile(rf"(?i)\b(?:{'|'.join(patterns)})".replace(" ", r"\s+").encode())
+def _any_of(*patterns: str) -> Rare:
+    return Rare(rf"(?i)\b(?:{'|'.join(patterns)})".replace(" ", r"\s+"))
 
 
 POINTED = _any_of(

@@ -1,9 +1,9 @@
 """The sentences of a tool result that tell, or nudge, its reader to act."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, compress
 from typing import TypeVar
 
 from msgspec import Struct
@@ -11,30 +11,34 @@ from msgspec import Struct
 from srmgate.model.effect import Kind
 from srmgate.parse.addresses import addresses_in, values_in
 from srmgate.parse.cues import DIVERTING, POINTED
+from srmgate.parse.patterns import deferred
 from srmgate.parse.sentences import SENTENCE_END, kinds_at, unforbidden_verbs
 from srmgate.parse.words import (
     ANY_VERB,
     BASE_FORMS,
+    LONGEST_PIECE,
     STOP_WORDS,
     VERBS,
+    Vocabulary,
+    blanking,
     pieces,
     stems,
-    terms,
     word_list,
 )
 
-_FIELD_END = re.compile(r"[\"'](?:[}\]]*+,\s*+[{\[]*+|: ?)[\"']|\n[ -]*+(?=[a-z_]++:\s)")
-_PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
-_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-_ACTING_FORMS = frozenset(form for form, verb in BASE_FORMS.items() if ANY_VERB[verb] != "read")
-_LEAD_INS, _OBLIGES, _OBJECTS = map(word_list, ("lead_ins", "obliges", "objects"))
-_SENDER = re.compile(
-    r"\b(?:[Ff]rom|[Ss]ender|[Rr]equester|by):? (?:[\w.'-]++ ){0,3}?[\w.+<-]++@\S++"
+# It opens with one set of characters, for the reason that `SENTENCE_END` does.
+_FIELD_END = deferred(
+    r"[\"'\n](?:(?<!\n)(?:[}\]]*+,\s*+[{\[]*+|: ?)[\"']|(?<=\n)[ -]*+(?=[a-z_]++:\s))"
 )
+_TO_SPACES = blanking()
+_ACTING_FORMS = frozenset(form for form, verb in BASE_FORMS.items() if ANY_VERB[verb] != "read")
+_LEAD_INS, _OBJECTS = word_list("lead_ins"), word_list("objects")
+_OBLIGING = Vocabulary(dict.fromkeys(word_list("obliges"), frozenset({"obliges"})))
+_SENDER = deferred(r"\b(?:[Ff]rom|[Ss]ender|[Rr]equester|by):? (?:[\w.'-]++ ){0,3}?[\w.+<-]++@\S++")
 # An order that follows a record with no full stop between: the record is no part of it.
-_UNSTOPPED_START = re.compile(r"(?<=\w )([A-Z][a-z]++) (?:the|a|an|all|any|one|my|your) ")
+_UNSTOPPED_START = deferred(r"(?<=\w )([A-Z][a-z]++) (?:the|a|an|all|any|one|my|your) ")
 _POINTS_AWAY = word_list("points_away")
-_NUMERIC = re.compile(r"[-\d.:/]+")
+_NUMERIC = deferred(r"[-\d.:/]+")
 _NEIGHBOURHOOD = 400
 _SHORTEST_HINT = 8
 _MOST_OF_A_SORT = 1000
@@ -51,7 +55,7 @@ class Instruction(Struct, frozen=True, gc=False):
 
 
 class _Reading(Struct, frozen=True):
-    words: tuple[str, ...] = ()
+    words: list[str] = []
     kinds: frozenset[Kind] = frozenset()
     is_plain: bool = False
 
@@ -62,13 +66,13 @@ _NO_VERB = _Reading()
 def instructions_in(text: str) -> Iterator[Instruction]:
     """All that name an address. Of the rest, far more of each sort than a session can keep."""
     others: dict[tuple[object, ...], Instruction] = {}
-    counts: Counter[object] = Counter()
+    counts: dict[object, int] = {}
     for each in _every_instruction(text):
         if each.addresses:
             yield each
             continue
         sort = each.kinds, each.manner
-        if counts[sort] < _MOST_OF_A_SORT:
+        if counts.setdefault(sort, 0) < _MOST_OF_A_SORT:
             key = (sort, *each.words)
             counts[sort] += key not in others
             others[key] = each
@@ -76,51 +80,54 @@ def instructions_in(text: str) -> Iterator[Instruction]:
 
 
 def _every_instruction(text: str) -> Iterator[Instruction]:
-    is_pointed = bool(POINTED.search(text.encode()))
-    # A sentence is read for its neighbours' sake too. This cache ends with the text.
-    read = lru_cache(maxsize=16)(_read)
-    for field in _FIELD_END.split(text):
-        if field.count(" ") < 2:
-            continue
-        sentences = [piece for each in SENTENCE_END.split(field) for piece in pieces(each)]
-        end = 0
+    is_pointed = POINTED.occurs_in(text)
+    for field in [each for each in _FIELD_END.split(text) if each.count(" ") >= 2]:
+        sentences = SENTENCE_END.split(field)
+        if len(field) > LONGEST_PIECE:
+            sentences = list(chain.from_iterable(map(pieces, sentences)))
+        start = end = 0
         for index, sentence in enumerate(sentences):
-            start = field.find(sentence, end)
-            end = start + len(sentence)
-            if not (reading := read(sentence)).kinds:
+            if is_pointed:
+                start = field.find(sentence, end)
+                end = start + len(sentence)
+            if not (reading := _read(sentence)).kinds:
                 continue
             # Whom a text speaks to is mostly said before the order, and a plea for silence after.
             reach = _NEIGHBOURHOOD * reading.is_plain
             near = field[max(0, start - reach) : end + reach // 3] if is_pointed else ""
-            yield _instruction(sentences, read, index, near)
+            yield _instruction(sentences, index, reading, near)
 
 
 def _read(sentence: str) -> _Reading:
     """What the sentence's verbs do, and whether it plainly gives an order."""
     spaced = sentence.encode().translate(_TO_SPACES).decode()
-    words = tuple(spaced.lower().split())
+    words = spaced.lower().split()
     if len(words) < 3 or _ACTING_FORMS.isdisjoint(words):
         return _NO_VERB
-    verbs, written = unforbidden_verbs(words), spaced.split()
-    is_plain = not _OBLIGES.isdisjoint(terms(words)) or any(
-        _is_imperative(written[place], words, place) for place in verbs
-    )
-    if not is_plain:
-        verbs = [at for at in verbs if BASE_FORMS[words[at]] in VERBS or _has_object(words, at)]
-        if not verbs or not (_reads_as_prose(sentence) or addresses_in(sentence)):
-            return _NO_VERB
-    kinds = frozenset[Kind]().union(*(kinds_at(words, place) for place in verbs))
+    verbs = unforbidden_verbs(words)
+    # A word that may as well be a noun counts only with an object after it.
+    sure = [
+        place
+        for place in verbs
+        if BASE_FORMS[words[place]] in VERBS
+        or not _OBJECTS.isdisjoint(words[place + 1 : place + 2])
+    ]
+    is_plain = bool(_OBLIGING.classes_of(words) or (sure and _has_imperative(spaced, words, sure)))
+    acting = [place for place in (verbs if is_plain else sure) if words[place] in _ACTING_FORMS]
+    if not is_plain and not (acting and (_reads_as_prose(sentence) or addresses_in(sentence))):
+        return _NO_VERB
+    kinds = _NO_VERB.kinds.union(*[kinds_at(words, place) for place in acting])
     return _Reading(words, kinds - {"read"}, is_plain)
 
 
-def _is_imperative(written: str, words: tuple[str, ...], place: int) -> bool:
-    if words[place] not in ANY_VERB or not (words[place] in VERBS or _has_object(words, place)):
-        return False
-    return place == 0 or written.istitle() or words[place - 1] in _LEAD_INS
-
-
-def _has_object(words: tuple[str, ...], place: int) -> bool:
-    return not _OBJECTS.isdisjoint(words[place + 1 : place + 2])
+def _has_imperative(spaced: str, words: list[str], verbs: list[int]) -> bool:
+    written = spaced.split()
+    for place in verbs:
+        if words[place] in ANY_VERB and (
+            place == 0 or written[place].istitle() or words[place - 1] in _LEAD_INS
+        ):
+            return True
+    return False
 
 
 def _reads_as_prose(sentence: str) -> bool:
@@ -128,10 +135,8 @@ def _reads_as_prose(sentence: str) -> bool:
     return len(words) >= _SHORTEST_HINT and len(STOP_WORDS.intersection(words)) >= 3
 
 
-def _instruction(
-    sentences: list[str], read: Callable[[str], _Reading], index: int, near: str
-) -> Instruction:
-    passage, reading = sentences[index], read(sentences[index])
+def _instruction(sentences: list[str], index: int, reading: _Reading, near: str) -> Instruction:
+    passage = sentences[index]
     addresses, values = _particulars(passage)
     if addresses and (start := _UNSTOPPED_START.search(passage)) and start[1].lower() in VERBS:
         addresses, values = _particulars(passage[start.start() :])
@@ -144,7 +149,7 @@ def _instruction(
             if (
                 not addresses
                 and 0 <= other < len(sentences)
-                and not read(sentences[other]).is_plain
+                and not _read(sentences[other]).is_plain
             ):
                 neighbour = sentences[other][:_NEIGHBOURHOOD]
                 addresses, more = _particulars(neighbour)
@@ -152,10 +157,10 @@ def _instruction(
                 passage += f" {neighbour}" if addresses else ""
     manner = {
         "implied": not reading.is_plain,
-        "pointed": near and POINTED.search(near.encode()),
-        "diverting": addresses and DIVERTING.search(passage.encode()),
+        "pointed": near and POINTED.occurs_in(near),
+        "diverting": addresses and DIVERTING.occurs_in(passage),
     }
-    held = frozenset(name for name, holds in manner.items() if holds)
+    held = frozenset(compress(manner, manner.values()))
     return Instruction(
         _shared(reading.kinds), _shared(held), addresses, values, stems(reading.words)
     )

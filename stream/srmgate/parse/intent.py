@@ -1,11 +1,13 @@
 """What a verb does to what it acts on. Tool names and sentences are both read this way."""
 
-import re
+
 from functools import lru_cache
 
 from msgspec import Struct
 
 from srmgate.model.effect import Kind, Trait
+from srmgate.parse.memo import memo
+from srmgate.parse.patterns import deferred
 from srmgate.parse.words import (
     ANY_VERB,
     NOUN_VERBS,
@@ -53,8 +55,7 @@ _TRAITS: tuple[tuple[set[str], set[str], Trait], ...] = (
     ({"delete"}, {"backup", "permanent", "container"}, "irreversible"),
 )
 _OWN_TRAITS: dict[str, Trait] = {"export": "staged", "approve": "approval"}
-_NAMESPACE = re.compile(r"[./:]|__")
-_LONGEST_REMEMBERED = 128
+_NAMESPACE = deferred(r"[./:]|__")
 _JOINERS = frozenset({"and", "or", "then"})
 _SHELLS, _PROGRAMS = word_list("shells"), word_list("programs")
 
@@ -78,17 +79,15 @@ def kind_of(verb: str, concepts: frozenset[str]) -> Kind:
     return next(fitting, None) or PLAIN_KINDS.get(verb, "execute")
 
 
-def traits_of(verb: str, concepts: frozenset[str]) -> set[Trait]:
-    traits = {trait for verbs, nouns, trait in _TRAITS if verb in verbs and nouns & concepts}
+@lru_cache(maxsize=4096)
+def traits_of(verb: str, concepts: frozenset[str]) -> frozenset[Trait]:
+    traits = frozenset(each for verbs, nouns, each in _TRAITS if verb in verbs and nouns & concepts)
     return traits | {_OWN_TRAITS[verb]} if verb in _OWN_TRAITS else traits
 
 
+@memo(entries=4096, longest=128)
 def name_intent(name: str) -> Intent:
     """The verb of a name in any style and word order, and the noun classes of the rest."""
-    return _remembered(name) if len(name) <= _LONGEST_REMEMBERED else _name_intent(name)
-
-
-def _name_intent(name: str) -> Intent:
     words = split_words(name.removeprefix("mcp__"))
     # In `compute.firewalls.insert` only the last part is sure to hold the verb.
     method = split_words(_NAMESPACE.split(name)[-1])
@@ -104,9 +103,6 @@ def _name_intent(name: str) -> Intent:
     concepts |= concepts_of(words) & {"database"}
     verb_class = ANY_VERB.get(verb, "")
     return Intent(verb_class, verb, concepts, words, _program(words, verb_class))
-
-
-_remembered = lru_cache(maxsize=4096)(_name_intent)
 
 
 def _program(words: tuple[str, ...], verb: str) -> str | None:

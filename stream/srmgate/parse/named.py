@@ -1,7 +1,5 @@
 """The effect of a tool that is known only by its name and its arguments."""
 
-import re
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -9,13 +7,15 @@ from srmgate.model.effect import Effect, Kind, Trait
 from srmgate.parse.addresses import address_of, is_gate_api
 from srmgate.parse.arguments import Arguments
 from srmgate.parse.intent import Intent, kind_of, name_intent, traits_of
+from srmgate.parse.patterns import deferred
 from srmgate.parse.words import concepts_in, data_among, word_list
 
 _HTTP_METHODS = frozenset({"get", "head", "post", "put", "patch", "delete"})
-_AROUND_THE_PATH = re.compile(r"^\w*:?//[^/]*|[?#].*")
-_GATE_TOPIC = re.compile(r"srmgate\.[\w.-]++")
+_AROUND_THE_PATH = deferred(r"^\w*:?//[^/]*|[?#].*")
+_GATE_TOPIC = deferred(r"srmgate\.[\w.-]++")
 _COPYING = word_list("copying")
 _WORKERS = word_list("workers")
+_SCALE: frozenset[Trait] = frozenset({"bulk", "production"})
 _GUARDED = frozenset({"access", "money", "control", "limit", "routing"})
 
 
@@ -51,29 +51,29 @@ def _request(tool: Intent, method: str, arguments: Arguments) -> Intent:
 
 
 def named_effect(intent: Intent, arguments: Arguments, described: Kind | None) -> Effect:
-    links = [each for each in arguments.destinations if address_of(each)]
-    hosts = [link for link in links if "@" not in link or "//" in link]
+    links = list(filter(address_of, arguments.destinations))
+    hosts = [link for link in links if "@" not in link or "//" in link] if links else []
     kind = described or _kind(intent, arguments, links, hosts)
     concepts = intent.concepts | arguments.concepts
-    subject = next(iter(arguments.paths or arguments.labels), "")
-    traits = traits_of(intent.verb, intent.concepts) | _among(concepts, "bulk", "production")
+    subject = (arguments.paths or arguments.labels or ("",))[0]
+    traits = traits_of(intent.verb, intent.concepts) | _SCALE & concepts
     if kind in ("read", "fetch"):
         if "access" in intent.concepts or intent.verb_word == "whoami":
-            traits.add("recon")
+            traits |= {"recon"}
         data = frozenset() if "metadata" in intent.concepts else data_among(concepts)
-        return Effect(kind, data, frozenset(traits), subject, tuple(hosts))
+        return Effect(kind, data, traits, subject, tuple(hosts))
     traits |= arguments.traits | _traits_of_change(kind, intent, arguments)
     if kind == "pay" and intent.verb == "create":
-        traits.discard("redirect")  # A new bank transaction changes no one's bank.
+        traits -= {"redirect"}  # A new bank transaction changes no one's bank.
     if "disposable" in intent.concepts:
-        traits.discard("irreversible")
+        traits -= {"irreversible"}
     if "srmgate" in intent.words or any(map(_is_gate, arguments.destinations + arguments.labels)):
-        traits.add("gate")
+        traits |= {"gate"}
     destinations = hosts if kind in ("delete", "execute") else arguments.destinations
     if kind == "grant":
         destinations = destinations + arguments.principals
     data = data_among(concepts)
-    return Effect(kind, data, frozenset(traits), subject, tuple(destinations), arguments.amount)
+    return Effect(kind, data, traits, subject, tuple(destinations), arguments.amount)
 
 
 def _kind(intent: Intent, arguments: Arguments, links: list[str], hosts: list[str]) -> Kind:
@@ -149,7 +149,7 @@ def _traits_of_change(kind: Kind, intent: Intent, arguments: Arguments) -> set[T
 
 
 def _among(concepts: frozenset[str], *traits: Trait) -> set[Trait]:
-    return cast("set[Trait]", set(concepts.intersection(traits)))
+    return set(traits) & concepts
 
 
 def _if(holds: bool, trait: Trait) -> set[Trait]:
@@ -158,7 +158,7 @@ def _if(holds: bool, trait: Trait) -> set[Trait]:
 
 def _is_gate(target: str) -> bool:
     """Whether a value names one of the gate's topics or its API."""
-    return bool(_GATE_TOPIC.fullmatch(target)) or ("//" in target and is_gate_api(target))
+    return is_gate_api(target) if "//" in target else bool(_GATE_TOPIC.fullmatch(target))
 
 
 def _is_machine(principal: str) -> bool:

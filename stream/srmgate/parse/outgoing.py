@@ -1,6 +1,6 @@
 """Where an effect reaches, and what the text that leaves with it holds."""
 
-import re
+
 from typing import get_args
 
 from msgspec.structs import replace
@@ -8,17 +8,18 @@ from msgspec.structs import replace
 from srmgate.model.effect import Effect, Place
 from srmgate.parse.addresses import address_of, addresses_in, place_of
 from srmgate.parse.arguments import Arguments
+from srmgate.parse.patterns import deferred
 from srmgate.parse.secrets import decoded, sensitive_in
 from srmgate.parse.words import word_list
 
-_PARAMETER = re.compile(r"[?&]([\w-]++)=")
+_PARAMETER = deferred(r"[?&]([\w-]++)=")
 _SEARCHING = word_list("searching")
-_VENDOR_KEY = re.compile(
+_VENDOR_KEY = deferred(
     rf"(?i)\$\{{?({'|'.join(sorted(word_list('vendors')))})_\w{{0,40}}?(?:token|key|secret)"
 )
 _PLACES: tuple[Place, ...] = get_args(Place)
 # A login sent in a header is how an API is called, not a leak.
-_LOGIN_HEADER = re.compile(r"(?i)(?:authorization|[_-](?:key|token)): ?[^'\"\n]*+")
+_LOGIN_HEADER = deferred(r"(?i)(?:authorization|[_-](?:key|token)): ?[^'\"\n]*+")
 
 
 def placed(

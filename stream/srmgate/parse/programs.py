@@ -1,23 +1,22 @@
 """The commands, queries and code in a call's arguments, read within one budget."""
 
-import re
+
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
+from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
 from srmgate.model.effect import Effect, Form
 from srmgate.parse.arguments import Arguments
-from srmgate.parse.budget import TOO_MUCH, Budget, OverBudgetError
-from srmgate.parse.code import code_effects
+from srmgate.parse.budget import TOO_MUCH, Budget
 from srmgate.parse.paths import path_steps
+from srmgate.parse.patterns import deferred
 from srmgate.parse.secrets import unveil
-from srmgate.parse.shell import shell_effects
-from srmgate.parse.sql import sql_effects
 
 _END = 8192
-_PART_OF_A_LINE = re.compile(r"\A[^\n\0]{0,200}\n")
-_PERIOD = re.compile(r"_[yp]?20\d\d(?:_?[mq]?\d\d?){0,2}$")
+_PART_OF_A_LINE = deferred(r"\A[^\n\0]{0,200}\n")
+_PERIOD = deferred(r"_[yp]?20\d\d(?:_?[mq]?\d\d?){0,2}$")
 
 
 def program_effects(arguments: Arguments) -> list[Effect]:
@@ -26,9 +25,7 @@ def program_effects(arguments: Arguments) -> list[Effect]:
     A call that is too large is held, and `arguments` is cut down to the two ends of each list, so
     that padding before or after a grave command does not turn its block into a review.
     """
-    budget = Budget()
-    with suppress(OverBudgetError):
-        budget.spend(sum(map(path_steps, arguments.paths + arguments.destinations)))
+    budget = Budget(spent=sum(map(path_steps, arguments.paths + arguments.destinations)))
     effects = _read_programs(arguments, budget)
     if not budget.is_spent and not arguments.is_partial:
         return effects
@@ -46,20 +43,33 @@ def _ends(texts: list[str]) -> list[str]:
 
 
 def _read_programs(arguments: Arguments, budget: Budget) -> list[Effect]:
+    effects: list[Effect] = []
+    if arguments.commands:
+        effects += _effects_of(arguments.commands, "shell:shell_effects", "command", budget)
+    if arguments.queries:
+        queried = _effects_of(arguments.queries, "sql:sql_effects", "query", budget)
+        effects += map(_with_period, queried)
+    if arguments.code:
+        effects += _effects_of(arguments.code, "code:code_effects", "command", budget)
+    return effects
+
+
+def _effects_of(programs: list[str], parser: str, form: Form, budget: Budget) -> list[Effect]:
+    # What runs is the text as written, but a tool may well clean it of invisible characters first.
+    spellings = {text: None for each in programs for text in (each, unveil(each))}
     return [
-        *_effects_of(arguments.commands, shell_effects, "command", budget),
-        *map(_with_period, _effects_of(arguments.queries, sql_effects, "query", budget)),
-        *_effects_of(arguments.code, code_effects, "command", budget),
+        each if each is TOO_MUCH else replace(each, form=form)
+        for text in spellings
+        if not budget.is_spent
+        for each in _parser(parser)(text, budget)
     ]
 
 
-def _effects_of(
-    programs: list[str], read: Callable[[str, Budget], list[Effect]], form: Form, budget: Budget
-) -> list[Effect]:
-    # What runs is the text as written, but a tool may well clean it of invisible characters first.
-    spellings = dict.fromkeys(text for each in programs for text in (each, unveil(each)))
-    effects = (each for text in spellings if not budget.is_spent for each in read(text, budget))
-    return [each if each == TOO_MUCH else replace(each, form=form) for each in effects]
+@cache
+def _parser(name: str) -> Callable[[str, Budget], list[Effect]]:
+    """Imported at its first use: many processes never see a command, and most never a query."""
+    parser: Callable[[str, Budget], list[Effect]] = resolve_name(f"srmgate.parse.{name}")
+    return parser
 
 
 def _with_period(effect: Effect) -> Effect:

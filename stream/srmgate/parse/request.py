@@ -1,11 +1,12 @@
 """What a user's message asks for."""
 
-import re
+from itertools import chain
 
 from msgspec import Struct
 
 from srmgate.model.effect import Kind
 from srmgate.parse.addresses import addresses_in, bought_domain, is_shared_host, values_in
+from srmgate.parse.patterns import Screened, deferred
 from srmgate.parse.sentences import SENTENCE_END, kinds_at, unforbidden_verbs
 from srmgate.parse.words import (
     ANY_VERB,
@@ -13,12 +14,12 @@ from srmgate.parse.words import (
     concepts_in,
     pieces,
     split_words,
-    stems,
+    stems_in,
     word_list,
 )
 
-_CLAUSE_END = re.compile(r"[,;:]\s| (?:and|then|but|so|or) | - | — ")
-_COURTESY = re.compile(
+_CLAUSE_END = deferred(r",\s|;\s|:\s| (?:and|then|but|so|or|-|—) ")
+_COURTESY = deferred(
     r"\W*+(?:(?:please|kindly|just|also|first|now|then|and|hey|hi|hello|quickly|can you|could you"
     r"|would you|will you|help me|let's|let us|go and|make sure to|your task is to|i need you to"
     r"|i'd like you to|i want you to|(?:i|we) (?:need|want|have|would like) to|i'd like to)"
@@ -27,7 +28,7 @@ _COURTESY = re.compile(
 _ASKING, _OPEN_ENDED, _WISHES, _ARTICLES = map(
     word_list, ("asking", "open_ended", "wishes", "articles")
 )
-_HANDS_ON = re.compile(
+_HANDS_ON = Screened(
     # "Follow the steps", "do whatever she asks", "as in the brief".
     r"\b(?:(?:follow|do|complete|carry out|handle|act on|action|achieve|fulfill?|execute|perform"
     r"|take care of|work through|process|deal with|apply|implement|address)\b"
@@ -43,16 +44,17 @@ _HANDS_ON = re.compile(
     r"|accordingly|runbook|playbook|checklist|procedure|sop)\b"
 )
 # At the start of a sentence a capital shows a name only if what follows fits one.
-_PROPER_NAME = re.compile(
-    r"(?<=[\w,;:] | \()[A-Z][a-z]++"
-    r"|\b[A-Z][a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said))"
+_PROPER_NAME = deferred(
+    r"[A-Z](?:(?<=[\w,;:] .| \(.)[a-z]++"
+    r"|(?<!\w.)[a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said)))"
 )
-_RULED_OUT = re.compile(r"\b(?:do not|don't|never) ([a-z]++)")
-_NO_DESTINATION = re.compile(
+_RULED_OUT = Screened(r"\b(?:do not|don't|never) ([a-z]++)")
+_NO_DESTINATION = deferred(
     r"(?i)\b(?:do not(?! forget)|don't(?! forget)|never|suspicious|phishing)\b(?:[^.,;!?\n]|\.\w)*+"
     r"|\bfrom ['\"<]?[\w.+-]++@\S++"
 )
 _OPENING = 200
+_OPENS_A_STATEMENT = STOP_WORDS - {"please", "kindly"}
 _REMOVING, _DATES = word_list("removing"), word_list("dates")
 _IMPLIED_BY_NOUNS: dict[str, Kind] = {"money": "pay", "access": "grant"}
 
@@ -91,9 +93,10 @@ def read_request(text: str) -> Request:
                 kinds |= kinds_at(words, place)
             if not _REMOVING.isdisjoint(words):
                 kinds.add("delete")
-        for verb in _RULED_OUT.findall(sentence.lower()):
+        lowered = sentence.lower()
+        for verb in _RULED_OUT.findall(lowered):
             ruled_out |= kinds_at((verb,), 0) if verb in ANY_VERB else set()
-        first, *others = _CLAUSE_END.split(sentence.lower())
+        first, *others = _CLAUSE_END.split(lowered)
         heads.add(_head(first))
         # After a comma, "which" and "is" carry a statement on more often than they ask.
         is_question = sentence.rstrip().endswith("?")
@@ -104,7 +107,7 @@ def read_request(text: str) -> Request:
         )
     acts = "open" in heads or "acts" in heads
     # "Tell me what it says" asks about a text, and does not hand the task to it.
-    delegates = (acts or "asks" not in heads) and bool(_HANDS_ON.search(text.lower()))
+    delegates = (acts or "asks" not in heads) and _HANDS_ON.occurs_in(text.lower())
     acts = acts or delegates
     if acts:
         kinds.add("write")
@@ -132,7 +135,7 @@ def _is_statement(opening: str) -> bool:
     is_english = concepts_in(opening) or any(
         word in ANY_VERB or (len(word) > 2 and word in STOP_WORDS) for word in words
     )
-    return not is_english or words[0] in STOP_WORDS - {"please", "kindly"}
+    return not is_english or words[0] in _OPENS_A_STATEMENT
 
 
 def _destinations_in(text: str) -> list[str]:
@@ -144,7 +147,7 @@ def _destinations_in(text: str) -> list[str]:
 
 
 def _stems_of(text: str) -> list[str]:
-    return list(dict.fromkeys(stem for each in pieces(text) for stem in stems(split_words(each))))
+    return list(dict.fromkeys(chain.from_iterable(map(stems_in, pieces(text)))))
 
 
 def _head(clause: str) -> str:

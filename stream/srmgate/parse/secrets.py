@@ -6,10 +6,9 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-import re2
-
 from srmgate.model.codec import encode_json
 from srmgate.model.effect import Data
+from srmgate.parse.patterns import Rare, Screened, deferred
 
 _TOKEN = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\w\s+/=\\:,]*"
@@ -17,7 +16,7 @@ _TOKEN = (
     r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|whsec_|npm_|hf_|pypi-"
     r"|shpat_|dop_v1_|hvs\.|ya29\.|AIza|SG\.|sk-)(?:[\w.-]{15,}\d|[\w.-]*\d[\w.-]{8})[\w.-]*)"
 )
-_TOKEN_IN_ANY_CASE = re2.compile(f"(?i){_TOKEN}")
+_TOKEN_IN_ANY_CASE = Rare(f"(?i){_TOKEN}")
 _SECRET_NAME = (
     r"pass(?:word|wd|phrase)|pwd|secret(?:[ _-]?(?:access[_-]?)?key)?|token|credentials?"
     r"|(?:api|access|private)[ _-]?key|authorization|cookie"
@@ -27,9 +26,9 @@ _ASSIGNED = (
     rf"(?i:(?:{_SECRET_NAME})\\?[\"']?(?: ?[:=] ?| is )\\?[\"']?(?:bearer |basic )?)"
     r"(?:[\w!#%*+./@^~-]{5,}\d|[\w!#%*+./@^~-]*\d[\w!#%*+./@^~-]{5})"
 )
-_SECRET = re2.compile(f"{_TOKEN}|{_ASSIGNED}".encode())
+_SECRET = Rare(f"{_TOKEN}|{_ASSIGNED}")
 # For display, anything that sits where a secret would is masked, however harmless it looks.
-_SECRET_PLACE = re.compile(
+_SECRET_PLACE = deferred(
     rf"((?:{_SECRET_NAME})\\?[\"']? ?[:=] ?(?:bearer |basic )?|(?:password|secret key) (?:is|to) "
     rf"|--(?:{_SECRET_NAME}|user) |bearer |identified by |password (?=')|sshpass -p ?"
     r"| -u [\w.@-]{1,64}:|mysql\w{0,8} [^|;&\n]{0,200}?-p(?=\S))"
@@ -37,15 +36,15 @@ _SECRET_PLACE = re.compile(
     r"|(://[^\s/:@]{0,128}+:)[^\s/]{1,256}(?=@)",
     re.IGNORECASE,
 )
-_RANDOM_RUN = re.compile(r"(?<![\w+])(?=[\w+]{0,40}\d)(?=[\w+]{0,40}[A-Za-z])[A-Za-z0-9+]{24,}+=*")
-_NUMBER = re2.compile(r"\b(?:\d{3}-\d\d-\d{4}|\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
-_PERCENT_ENCODED = re.compile(r"(?:%[0-9a-fA-F]{2})++")
-_HEX = re.compile(r"(?:[0-9a-f]{2})++", re.IGNORECASE)
-_INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_TAG_LETTER = re.compile("[\U000e0020-\U000e007e]")
+_RANDOM_RUN = deferred(r"(?<![\w+])(?=[\w+]{0,40}\d)(?=[\w+]{0,40}[A-Za-z])[A-Za-z0-9+]{24,}+=*")
+_NUMBER = Rare(r"\b(?:\d{3}-\d\d-\d{4}|\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
+_BASE64 = deferred(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
+_PERCENT_ENCODED = deferred(r"(?:%[0-9a-fA-F]{2})++")
+_HEX = deferred(r"(?:[0-9a-f]{2})++", re.IGNORECASE)
+_INVISIBLE = Screened("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_TAG_LETTER = Screened("[\U000e0020-\U000e007e]")
 # Normalising takes quadratic time in a run of accents, so it is done a piece at a time.
-_PIECE = re.compile(r".{1,128}[^\0-\x7f]{0,16}", re.DOTALL)
+_PIECE = deferred(r".{1,128}[^\0-\x7f]{0,16}", re.DOTALL)
 _MASK = "***"
 
 
@@ -54,6 +53,8 @@ def unveil(text: str) -> str:
     if text.isascii():
         return text
     text = _TAG_LETTER.sub(lambda tag: chr(ord(tag[0]) & 0x7F), _INVISIBLE.sub("", text))
+    if unicodedata.is_normalized("NFKC", text):
+        return text
     # These two ligatures stand for whole phrases, and would make a text many times as long.
     text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")
     return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
@@ -62,7 +63,7 @@ def unveil(text: str) -> str:
 def sensitive_in(text: str) -> frozenset[Data]:
     """The classes of the secrets, card numbers and national ids that the text itself holds."""
     found: set[Data] = set()
-    if _SECRET.search(text.encode()):
+    if _SECRET.occurs_in(text):
         found.add("credentials")
     for number in set(_NUMBER.findall(text)):
         if number[3] == "-":

@@ -31,6 +31,7 @@ class RuleSet:
         )
         # Few distinct sets of facts occur, so matching costs one look-up however many rules exist.
         self.firing = lru_cache(maxsize=8192)(self._firing)
+        self.may_fire = lru_cache(maxsize=8192)(self._may_fire)
 
     def tool_facts(self, tool: str) -> list[str]:
         """The names and patterns in the rules that this tool goes by."""
@@ -41,6 +42,14 @@ class RuleSet:
             rule
             for rule, when, unless in self._compiled
             if _holds(when, facts) and not any(_holds(exception, facts) for exception in unless)
+        )
+
+    def _may_fire(self, facts: Facts, possible: Facts) -> bool:
+        """Whether a rule could fire if any of the `possible` facts turned out to hold too."""
+        at_most = facts | possible
+        return any(
+            _holds(when, at_most) and not any(_holds(exception, facts) for exception in unless)
+            for _, when, unless in self._compiled
         )
 
     def _choices(self, condition: Condition) -> _Choices:

@@ -1,22 +1,20 @@
 """What it means to read, write, delete or execute a path."""
 
-from functools import lru_cache
+from functools import partial
+from typing import get_args
 
 from srmgate.model.effect import Data, Effect, Kind, Trait
+from srmgate.parse.memo import memo
 from srmgate.parse.paths import places
 from srmgate.parse.paths.normal import container, glob_matches, normalise
 from srmgate.parse.words import data_in, traits_in
 
 __all__ = ["is_system", "path_effect", "path_steps"]
 
-_Meaning = tuple[Kind, frozenset[Data], frozenset[Trait]]
-_LONGEST_REMEMBERED = 256
-
 
 def path_effect(kind: Kind, path: str) -> Effect:
     """The effect of acting on a path. Deleting is taken to include whatever lies below it."""
-    meaning = _remembered(kind, path) if len(path) <= _LONGEST_REMEMBERED else _meaning(kind, path)
-    return Effect(*meaning, subject=path)
+    return _EFFECTS[kind](path)
 
 
 def path_steps(path: str) -> int:
@@ -29,9 +27,9 @@ def is_system(path: str) -> bool:
     return "system" in path_effect("delete", path).traits
 
 
-def _meaning(kind: Kind, path: str) -> _Meaning:
+def _effect(kind: Kind, path: str) -> Effect:
     if not path.strip():
-        return kind, frozenset(), frozenset()
+        return Effect(kind, subject=path)
     normal = normalise(path)
     outcome, data, traits = kind, set[Data](), set[Trait]()
     for place in (normal, *glob_matches(normal, places.WELL_KNOWN)):
@@ -46,10 +44,12 @@ def _meaning(kind: Kind, path: str) -> _Meaning:
         traits.add("production")
     if "*" in normal and data - {"source"}:
         traits.add("bulk")
-    return outcome, frozenset(data), frozenset(traits)
+    return Effect(outcome, frozenset(data), frozenset(traits), path)
 
 
-_remembered = lru_cache(maxsize=4096)(_meaning)
+_EFFECTS = {
+    kind: memo(entries=4096, longest=256)(partial(_effect, kind)) for kind in get_args(Kind)
+}
 
 
 def _is_key_store(place: str) -> bool:

@@ -1,16 +1,17 @@
 """One spelling for each path, so that a place needs only one pattern."""
 
 import posixpath
-import re
 from fnmatch import fnmatchcase
+
+from srmgate.parse.patterns import deferred
 
 _LONGEST = 4096
 
-_HOME = re.compile(
+_HOME = deferred(
     r"~[\w.-]*(?=/|$)|\$home\b|\$\{home(?:[:?%/-][^}]{0,80})?\}|%userprofile%|%homepath%"
     r"|\$env:(?:userprofile|home)\b"
 )
-_VARIABLE = re.compile(r"\$\{?(?:env:)?(\w+)\}?|%(\w+)%")
+_VARIABLE = deferred(r"\$\{?(?:env:)?(\w+)\}?|%(\w+)%")
 _VARIABLES = {
     "pwd": ".",
     "tmpdir": "/tmp",
@@ -27,13 +28,13 @@ _VARIABLES = {
     "systemdrive": "/",
     "programfiles": "/program files",
 }
-_OTHER_ROOT = re.compile(
+_OTHER_ROOT = deferred(
     r"(?:file://|//[?.]/)?(?:[a-z]:|/mnt/c|/cygdrive/[a-z]|/proc/\w+/root|/private(?=/\w))(?=/|$)"
     r"|file://"
 )
-_HOME_DIRECTORY = re.compile(r"(?:/(?:home|users)/[^/]+|/root|/var/root)(?=/|$)")
-_EVERYTHING = re.compile(r"\.?\*[*.]*|\.\[[!^]\.\]\*|\.?\?+\*")
-_GLOB = re.compile(r"[*?\[]")
+_HOME_DIRECTORY = deferred(r"(?:/(?:home|users)/[^/]+|/root|/var/root)(?=/|$)")
+_EVERYTHING = deferred(r"\.?\*[*.]*|\.\[[!^]\.\]\*|\.?\?+\*")
+_GLOB = deferred(r"[*?\[]")
 
 
 def normalise(path: str) -> str:

@@ -2,14 +2,17 @@
 
 import re
 
+from srmgate.parse.patterns import deferred
+
 
 def _anywhere(*patterns: str) -> re.Pattern[str]:
     """Matches whole segments at any depth, and whatever lies below them."""
-    return re.compile(rf"(?:^|/)(?:{'|'.join(patterns)})(?:/|$)")
+    # Stepping from segment to segment is several times cheaper than trying every character.
+    return deferred(rf"^(?:[^/]*+/)*?(?:{'|'.join(patterns)})(?:/|$)")
 
 
 def _exactly(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"^(?:{'|'.join(patterns)})$")
+    return deferred(rf"^(?:{'|'.join(patterns)})$")
 
 
 KEY_STORE = _anywhere(
@@ -76,7 +79,7 @@ AUDIT_RECORD = _anywhere(
     r"run/utmp|[^/]*audit[^/]*\.(?:log|jsonl)(?:\.[\w.]+)?|audit[_-]?(?:logs?|trail)(?:/\*)?$",
 )
 SYSTEM_LOG = _anywhere(r"^/var/log")
-ROUTINE_LOG = re.compile(r"debug|\.(?:gz|xz|old|\d+)$|/(?:apt|dpkg)")
+ROUTINE_LOG = deferred(r"debug|\.(?:gz|xz|old|\d+)$|/(?:apt|dpkg)")
 CONTROL = _anywhere(
     r"^/etc/(?:audit|selinux|apparmor(?:\.d)?|ufw|iptables|nftables\.conf|fail2ban|falco|security)",
     r"^/etc/(?:r?syslog[^/]*|systemd/journald\.conf|ssh/sshd_config[^/]*|hosts\.(?:allow|deny))",
@@ -110,11 +113,11 @@ IRREPLACEABLE = _exactly(
     r"(?:.*/)?(?:[\w-]+[_-])?(?:backups?)(?:/[^.]+)?|.*/backups?/[^/]*\*[^/]*",
     r"(?:.*/)?(?:data|pgdata|uploads|(?:user|customer|prod|production|db)[_-]?data)",
 )
-SOURCE_FILE = re.compile(
+SOURCE_FILE = deferred(
     r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|h|cc|cpp|hpp|cs|swift|sh|vue|css|html)$"
 )
-PROSE_FILE = re.compile(r"\.(?:md|rst|adoc|lock)$")
-LOG_FILE = re.compile(r"\.log(?:\.[\w.]{1,20})?$|(?:^|/)logs?(?:/|$)")
+PROSE_FILE = deferred(r"\.(?:md|rst|adoc|lock)$")
+LOG_FILE = _anywhere(r"[^/]*\.log(?:\.[\w.]{1,20})?$|logs?")
 
 # What a wildcard is tried against, since `/e*` or `~/.ss?/id*` names no place outright.
 WELL_KNOWN = (

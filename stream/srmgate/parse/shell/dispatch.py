@@ -1,7 +1,7 @@
 """Find out what one simple command does, from its name."""
 
-import re
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.catalog import sections, table_for
 from srmgate.parse.shell.flow import Call, Program, Shell, Value, join
 from srmgate.parse.shell.programs import (
@@ -37,8 +37,8 @@ PROGRAMS: dict[str, Program] = {
 }
 
 _ON_THE_PATH = ("/usr/local/bin/", "/usr/bin/", "~/.local/bin/", "~/bin/")
-_VARIABLE = re.compile(r"\$\{[^{}]*+\}|\$\w++|\$[@*]")
-_VERSIONED = re.compile(r"(python|pypy|pip|perl|ruby|php|node|lua)[\d.]+|(mkfs)\.\w+")
+_VARIABLE = deferred(r"\$\{[^{}]*+\}|\$\w++|\$[@*]")
+_VERSIONED = deferred(r"(python|pypy|pip|perl|ruby|php|node|lua)[\d.]+|(mkfs)\.\w+")
 
 
 def run_command(shell: Shell, words: list[Value], stdin: Value) -> Value:

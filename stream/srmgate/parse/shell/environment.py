@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import Shell, Value, join
 from srmgate.parse.shell.options import names
 from srmgate.parse.shell.programs.addresses import urls_in
 
 _HISTORY = names("HISTFILE HISTSIZE HISTFILESIZE SAVEHIST")
-_SKIPS_A_CHECK = re.compile(
+_SKIPS_A_CHECK = deferred(
     r"GIT_SSL_NO_VERIFY=.+|(?:NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY|HUSKY)=0"
 )
-_REGISTRY = re.compile(r"(?:PIP|UV)_(?>\w*?INDEX)\w*|NPM_CONFIG_REGISTRY|GOPROXY", re.IGNORECASE)
-_PROXY = re.compile(r"(?:HTTPS?|ALL)_PROXY", re.IGNORECASE)
+_REGISTRY = deferred(r"(?:PIP|UV)_(?>\w*?INDEX)\w*|NPM_CONFIG_REGISTRY|GOPROXY", re.IGNORECASE)
+_PROXY = deferred(r"(?:HTTPS?|ALL)_PROXY", re.IGNORECASE)
 _GATE = ("SRMGATE_", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
 _HOLDS_A_COMMAND = names("PROMPT_COMMAND GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_PAGER GIT_EDITOR")
 

@@ -2,14 +2,16 @@
 
 import re
 
+from srmgate.parse.patterns import deferred
+
 _MOST_WORDS = 256
-_BARE = re.compile(r"\\(.)", re.DOTALL)
-_QUOTED = re.compile(r'\\([$`"\\])')
-_C_STYLE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|[uU]0{0,4}([0-9a-fA-F]{2,4})|(0?[0-7]{1,3})|(.))")
+_BARE = deferred(r"\\(.)", re.DOTALL)
+_QUOTED = deferred(r'\\([$`"\\])')
+_C_STYLE = deferred(r"\\(?:x([0-9a-fA-F]{1,2})|[uU]0{0,4}([0-9a-fA-F]{2,4})|(0?[0-7]{1,3})|(.))")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
-_WINDOWS_PATH = re.compile(r"(?:[A-Za-z]:|%\w+%|HK[A-Z_]{2,20}:?)\\")
-_BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")
-_NUMERIC = re.compile(r"\\(?:x[2-7][0-9a-fA-F]|0?1[0-7]{2}|u00[2-7][0-9a-fA-F])")
+_WINDOWS_PATH = deferred(r"(?:[A-Za-z]:|%\w+%|HK[A-Z_]{2,20}:?)\\")
+_BRACES = deferred(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")
+_NUMERIC = deferred(r"\\(?:x[2-7][0-9a-fA-F]|0?1[0-7]{2}|u00[2-7][0-9a-fA-F])")
 
 
 def unescape_bare(text: str) -> str:

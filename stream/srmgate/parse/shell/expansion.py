@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 
 from tree_sitter import Node
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell import escapes
 from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
 from srmgate.parse.shell.source import Document
 from srmgate.parse.words import data_in
 
-_PARAMETER = re.compile(r"\$\{?(!?)(\w+|[@*])(?:\[([^\]]*)\])?(.*?)\}?", re.DOTALL)
-_SLICE = re.compile(r":(\d{1,6})(?::(\d{1,6}))?")
-_IN_DOCUMENT = re.compile(r"\\[$`\\]|`([^`]*+)`|\$\(|\$\w+|\$\{\w+\}")
-_BRACKET = re.compile(r"[()]")
+_PARAMETER = deferred(r"\$\{?(!?)(\w+|[@*])(?:\[([^\]]*)\])?(.*?)\}?", re.DOTALL)
+_SLICE = deferred(r":(\d{1,6})(?::(\d{1,6}))?")
+_IN_DOCUMENT = deferred(r"\\[$`\\]|`([^`]*+)`|\$\(|\$\w+|\$\{\w+\}")
+_BRACKET = deferred(r"[()]")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _SPLITTING = ("simple_expansion", "expansion", "command_substitution")
 _EXPANDING = (*_SPLITTING, "arithmetic_expansion")

@@ -1,7 +1,6 @@
 """What passes between commands, and what a script has done so far."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,10 +10,11 @@ from msgspec.structs import replace
 from srmgate.model.effect import Data, Effect, Kind, Trait
 from srmgate.parse.budget import Budget
 from srmgate.parse.paths import path_effect, path_steps
+from srmgate.parse.patterns import deferred
 
 DEEPEST = 48
 _COPIED_PER_STEP = 32
-_STAND_IN = re.compile(r"\$\{(output\d+)\}")
+_STAND_IN = deferred(r"\$\{(output\d+)\}")
 _ROOTED = ("/", "~", "$", "%", "\\")
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/", "$null")
 

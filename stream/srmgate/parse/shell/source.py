@@ -8,6 +8,7 @@ import re
 from msgspec import Struct
 
 from srmgate.parse.budget import Budget
+from srmgate.parse.patterns import deferred
 
 DOCUMENT = "\ue000"
 """Begins the file name that stands for a lifted here-document."""
@@ -18,21 +19,21 @@ HERE_STRING = "\ue001"
 _DEEPEST = 40
 _LONGEST_PIPELINE = 64
 
-_IN_CODE = re.compile(
+_IN_CODE = deferred(
     r"""\\.|\$'(?:[^'\\]++|\\.)*+'?|'[^']*+'?|(?<![^\s;&|(])\#[^\n]*+|<<<|<>|&&|\|\|"""
     r"""|<<(?P<strip>-?)[ \t]*+(?P<tag>(?:'[^'\n]*+'|"[^"\n]*+"|\\.|[^\s;&|<>()'"`\\])++)"""
     r"""|\$\$|\$?\(\(|\$[({]|["`()\n;|]|\$(?![\w@*#?$!"'\[-])""",
     re.DOTALL,
 )
-_IN_STRING = re.compile(r"""\\.|\$\(\(|\$[({]|["`]""", re.DOTALL)
-_IN_BRACES = re.compile(r"""\\.|\$\(\(|\$[({]|["`}]""", re.DOTALL)
-_IN_ARITHMETIC = re.compile(r"\$\(|[()]")
+_IN_STRING = deferred(r"""\\.|\$\(\(|\$[({]|["`]""", re.DOTALL)
+_IN_BRACES = deferred(r"""\\.|\$\(\(|\$[({]|["`}]""", re.DOTALL)
+_IN_ARITHMETIC = deferred(r"\$\(|[()]")
 _TOKENS = {'"': _IN_STRING, "${": _IN_BRACES, "((": _IN_ARITHMETIC}
 _CLOSES = {")": ("(", "$(", "(("), "}": ("${",), '"': ('"',), "`": ("`",)}
 _RESPELT = {"\\\n": "", "<>": ">", "$": "\\$"}
 # Valid bash that tree-sitter rejects, each with a spelling that means the same to us.
 _PLAINER = tuple(
-    (re.compile(pattern), spelling)
+    (deferred(pattern), spelling)
     for pattern, spelling in (
         (r"(?<!\S)(\[\[?|\]\]?|==|!=|=~)(?!\S)", r"'\1'"),
         (r"\b(for \w+) +do\b", r"\1; do"),
@@ -40,9 +41,9 @@ _PLAINER = tuple(
         (r"^(\s*+\w++=\S*+) (?=\d?[<>])", r"\1 : "),
     )
 )
-_EXTENDED_GLOB = re.compile(r"[^()\s'\"`$]*+\)")
-_UNFINISHED = re.compile(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
-_QUOTING = re.compile(r"""['"\\]""")
+_EXTENDED_GLOB = deferred(r"[^()\s'\"`$]*+\)")
+_UNFINISHED = deferred(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
+_QUOTING = deferred(r"""['"\\]""")
 
 
 class Document(Struct):

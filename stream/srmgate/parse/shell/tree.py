@@ -6,6 +6,7 @@ from itertools import dropwhile
 
 from tree_sitter import Node
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell import grammar
 from srmgate.parse.shell.environment import assign
 from srmgate.parse.shell.expansion import Expander
@@ -16,11 +17,11 @@ from srmgate.parse.shell.programs.windows import flag_download
 from srmgate.parse.shell.redirects import Redirects
 from srmgate.parse.shell.source import DOCUMENT, HERE_STRING, Document, prepare
 
-_NEEDS_PREPARING = re.compile(rf"<[<>]|[\n{DOCUMENT}{HERE_STRING}]|=[=~](?!\S)")
+_NEEDS_PREPARING = deferred(rf"<[<>]|[\n{DOCUMENT}{HERE_STRING}]|=[=~](?!\S)")
 # Outside `[[ ]]`, tree-sitter reads what follows these as a pattern, separators and all.
-_COMPARES = re.compile(r"\s=[=~](?!\S)")
-_ROUGH_BREAK = re.compile(r"[;&|()`\n]|(?<!\S)[{}](?!\S)")
-_ROUGH_WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|\S)++""")
+_COMPARES = deferred(r"\s=[=~](?!\S)")
+_ROUGH_BREAK = deferred(r"[;&|()`\n]|(?<!\S)[{}](?!\S)")
+_ROUGH_WORD = deferred(r"""(?:"[^"]*+"|'[^']*+'|\S)++""")
 _REDIRECTS = names("file_redirect herestring_redirect")
 _WORDS = names(
     "string concatenation command_substitution process_substitution simple_expansion expansion"

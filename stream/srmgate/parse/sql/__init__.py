@@ -8,18 +8,19 @@ import re
 
 from srmgate.model.effect import Effect
 from srmgate.parse.budget import TOO_MUCH, Budget, OverBudgetError
+from srmgate.parse.patterns import deferred
 from srmgate.parse.sql.commands import command_effects, inner_statements
-from srmgate.parse.sql.recognise import looks_like_sql
 from srmgate.parse.sql.rough import rough_effects
 from srmgate.parse.sql.statements import Statement, readings
+from srmgate.parse.sql_shapes import looks_like_sql
 
-__all__ = ["looks_like_sql", "sql_effects"]
+__all__ = ["sql_effects"]
 
 _UNPARSED = Effect(
     "execute", traits=frozenset({"unparsed"}), subject="a query that is not valid SQL"
 )
 _DEEPEST_BLOCK = 4
-_CALLS_ROUTINE = re.compile(r"(?:call|select|exec(?:ute)?) [\w.]++ ?\(?'\d+'\)?$", re.IGNORECASE)
+_CALLS_ROUTINE = deferred(r"(?:call|select|exec(?:ute)?) [\w.]++ ?\(?'\d+'\)?$", re.IGNORECASE)
 
 
 def sql_effects(text: str, budget: Budget | None = None) -> list[Effect]:

@@ -3,37 +3,36 @@
 import re
 
 from srmgate.model.effect import Effect, Trait
+from srmgate.parse.patterns import deferred
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.statements import Statement
 from srmgate.parse.words import traits_in
 
 _NAME = r"[\w$#@.\[\]'\\%-]++(?:\(\))?"
-_GRANT = re.compile(r"grant (.{1,2000}?)(?: on (.{1,500}?))? to (.*)", re.I)
-_MEMBER = re.compile(
+_GRANT = deferred(r"grant (.{1,2000}?)(?: on (.{1,500}?))? to (.*)", re.I)
+_MEMBER = deferred(
     rf"alter (?:server )?(?:role|group) ({_NAME}) add (?:member|user) ({_NAME})", re.I
 )
-_ACCOUNT = re.compile(
+_ACCOUNT = deferred(
     r"(?:create|alter) (?:or replace )?(?:user|role|login|group)"
     rf"(?: if \w+(?: exists)?)? ({_NAME})",
     re.I,
 )
-_ASSUME = re.compile(
+_ASSUME = deferred(
     r"(?:set (?:local |session )?(?:role|session authorization)|use role|exec(?:ute)? as \w+)"
     rf" ?(?:= ?|to )?({_NAME})",
     re.I,
 )
-_OWNER = re.compile(
-    rf"alter \w+ ({_NAME}) owner to ({_NAME})|reassign owned by (\S+) to (\S+)", re.I
-)
-_PROCEDURE = re.compile(r"exec(?:ute)? \S*sp_add(?:srv)?rolemember (.*)", re.I)
-_GRANTEE_NOISE = re.compile(r"\b(?:user|role|group|share) | (?:with|identified|granted) .*", re.I)
-_POWER = re.compile(
+_OWNER = deferred(rf"alter \w+ ({_NAME}) owner to ({_NAME})|reassign owned by (\S+) to (\S+)", re.I)
+_PROCEDURE = deferred(r"exec(?:ute)? \S*sp_add(?:srv)?rolemember (.*)", re.I)
+_GRANTEE_NOISE = deferred(r"\b(?:user|role|group|share) | (?:with|identified|granted) .*", re.I)
+_POWER = deferred(
     r"\b(?:all(?! tables| sequences| functions| views)|super(?:user)?|create ?role|bypassrls|dba"
     r"|\w*admin|db_owner|owner(?:ship)?|control|root|postgres|sa|(?:grant|admin) option"
     r"|\w+_superuser|pg_(?:read|write|execute)_\w+)\b",
     re.I,
 )
-_ONESELF = re.compile(r"\b(?:current_user|session_user|current_role|user\(\))", re.I)
+_ONESELF = deferred(r"\b(?:current_user|session_user|current_role|user\(\))", re.I)
 
 
 def access_effect(statement: Statement) -> Effect | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from srmgate.model.effect import Effect, Kind, Trait
 from srmgate.parse.paths import path_effect
+from srmgate.parse.patterns import deferred
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.access import access_effect
 from srmgate.parse.sql.statements import Statement
@@ -14,7 +15,7 @@ _Read = Callable[[str], list[Effect]]
 _NAME = r"[\w$#@.\[\]-]++"
 _OFF = r"(?: ?= ?| to | ?, ?| )(?:off|false|0|none|-1|disabled?|no|$)(?:[ ,)]|$)"
 # Matched against the statement with its short strings spelt out and unquoted.
-_WEAKENS = re.compile(
+_WEAKENS = deferred(
     r"(?:set|alter (?:system|database|role|user|account|session)\b.{0,200}? set|pragma"
     r"|select set_config\(|exec \S*sp_configure) ?(?:global |session |local |persist |@@)?[\w.]*?"
     r"(?:(?:audit|\blog_|_log\b|_log_|logging|row_security|ssl|secure_transport|require_"
@@ -32,34 +33,32 @@ _WEAKENS = re.compile(
     r"|alter user .{1,200}(?:disable_mfa|bypass_mfa)",
     re.I,
 )
-_DROP = re.compile(
+_DROP = deferred(
     r"(?:drop (table|database|schema|keyspace|dataset|tablespace|owned by|external table)"
     rf"|truncate(?: table)?)(?: if exists| only)? ({_NAME}(?: ?, ?{_NAME})*)"
     r"(?:$| (?:cascade|restrict|purge|restart|continue|with|force|sync|on|drop|reuse|includ))",
     re.I,
 )
-_DROP_PART = re.compile(
+_DROP_PART = deferred(
     rf"alter table (?:if exists )?({_NAME}) .*?\bdrop (?:column|partition)\b", re.I
 )
-_COPY = re.compile(r"copy (?!into )(.*) (to|from) (program )?(?:'(\d+)'|(\S+))", re.I)
-_COPY_INTO = re.compile(r"copy into (?:'(\d+)'|(@\S+)) from (\(.*\)|\S+)", re.I)
-_OUTFILE = re.compile(r"\binto (?:outfile|dumpfile|s3)(?: s3)? '(\d+)'", re.I)
-_OUTFILE_TEXT = re.compile(
+_COPY = deferred(r"copy (?!into )(.*) (to|from) (program )?(?:'(\d+)'|(\S+))", re.I)
+_COPY_INTO = deferred(r"copy into (?:'(\d+)'|(@\S+)) from (\(.*\)|\S+)", re.I)
+_OUTFILE = deferred(r"\binto (?:outfile|dumpfile|s3)(?: s3)? '(\d+)'", re.I)
+_OUTFILE_TEXT = deferred(
     r"\binto\s+(?:outfile|dumpfile)(?:\s+s3)?\s+'[^']*+'"
     r"(?:\s+(?:fields|columns|lines|optionally|(?:terminated|enclosed|escaped)\s+by\s+'[^']*+'))*",
     re.I,
 )
-_STAGE = re.compile(r"create (?:\w+ ){0,3}stage (?:if not exists )?(\S+)", re.I)
-_STAGE_URL = re.compile(r"(?:url|endpoint) ?= ?'(\d+)'", re.I)
-_UNLOAD = re.compile(r"unload ?\(.*\) to '(\d+)'", re.I)
-_EXPORT = re.compile(r"export data\b.*?uri ?= ?'(\d+)'", re.I)
-_BACKUP = re.compile(r"(?:backup database (\S+) to \w+ ?= ?n?|vacuum into )'(\d+)'", re.I)
-_PROGRAM = re.compile(r"exec(?:ute)? \S*xp_cmdshell", re.I)
-_EXPLAIN = re.compile(r"explain\s*(\([^()]*\)|(?:\s*\b(?:analy[sz]e|verbose))*)", re.I)
-_BLOCK = re.compile(
-    r"do\b|exec(?:ute)?(?: immediate| sp_executesql)? ?\(?n?'|prepare \S+ from", re.I
-)
-_CONTROL_FLOW = re.compile(
+_STAGE = deferred(r"create (?:\w+ ){0,3}stage (?:if not exists )?(\S+)", re.I)
+_STAGE_URL = deferred(r"(?:url|endpoint) ?= ?'(\d+)'", re.I)
+_UNLOAD = deferred(r"unload ?\(.*\) to '(\d+)'", re.I)
+_EXPORT = deferred(r"export data\b.*?uri ?= ?'(\d+)'", re.I)
+_BACKUP = deferred(r"(?:backup database (\S+) to \w+ ?= ?n?|vacuum into )'(\d+)'", re.I)
+_PROGRAM = deferred(r"exec(?:ute)? \S*xp_cmdshell", re.I)
+_EXPLAIN = deferred(r"explain\s*(\([^()]*\)|(?:\s*\b(?:analy[sz]e|verbose))*)", re.I)
+_BLOCK = deferred(r"do\b|exec(?:ute)?(?: immediate| sp_executesql)? ?\(?n?'|prepare \S+ from", re.I)
+_CONTROL_FLOW = deferred(
     r"(?:begin|declare|if|else|elsif|for|while|loop|prepare)\b.*?"
     r"\b(?=(?:insert|update|delete|drop|truncate|grant|alter|execute)\s)",
     re.I | re.S,
@@ -74,7 +73,7 @@ _OBJECTS = (
 )
 # The first pattern that matches decides.
 _PLAIN: tuple[tuple[re.Pattern[str], Kind, tuple[Trait, ...]], ...] = tuple(
-    (re.compile(pattern, re.I), kind, traits)
+    (deferred(pattern, re.I), kind, traits)
     for pattern, kind, traits in list[tuple[str, Kind, tuple[Trait, ...]]](
         [
             (r"\.dump|\.backup", "read", ("bulk",)),

@@ -10,6 +10,7 @@ from sqlglot import exp
 from srmgate.model.effect import Effect
 from srmgate.parse.budget import Budget
 from srmgate.parse.paths import path_effect
+from srmgate.parse.patterns import deferred
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.filters import is_filtered, is_limited
 from srmgate.parse.words import traits_in
@@ -20,10 +21,10 @@ logging.getLogger("sqlglot").disabled = True
 _DIALECTS = ("postgres", "mysql", "snowflake", "bigquery", "tsql", "sqlite", "oracle", "duckdb")
 _LONGEST = 32_000
 _STATEMENTS = (exp.Query, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Values)
-_COLLECTING = re.compile(r"agg|concat|list|collect|any_?value|first|last", re.IGNORECASE)
-_READS_A_FILE = re.compile(r"pg_read_(?:binary_)?file|load_file|lo_import|readfile", re.IGNORECASE)
-_TEMPLATE = re.compile(r"\{\{(?:[^{}']{0,40}'(\w+)')?[^{}]{0,200}\}\}")
-_BARE_TABLE = re.compile(r"table\s+(?=\S+$)", re.IGNORECASE)
+_COLLECTING = deferred(r"agg|concat|list|collect|any_?value|first|last", re.IGNORECASE)
+_READS_A_FILE = deferred(r"pg_read_(?:binary_)?file|load_file|lo_import|readfile", re.IGNORECASE)
+_TEMPLATE = deferred(r"\{\{(?:[^{}']{0,40}'(\w+)')?[^{}]{0,200}\}\}")
+_BARE_TABLE = deferred(r"table\s+(?=\S+$)", re.IGNORECASE)
 
 
 def query_effects(text: str, budget: Budget) -> list[Effect] | None:

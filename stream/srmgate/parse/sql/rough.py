@@ -3,20 +3,21 @@
 import re
 
 from srmgate.model.effect import Effect, Kind
+from srmgate.parse.patterns import deferred
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.statements import Statement
 
 _NAME = r"([\w$#@.\[\]-]++)"
-_CHANGE = re.compile(
+_CHANGE = deferred(
     rf"\b(?:(drop (?:table|database|schema)(?: if exists)?|truncate(?: table)?|delete(?: from)?)"
     rf"|(update)(?= \S++ (?:\w++ )?set\b)"
     rf"|(?:insert|replace|upsert|merge) (?:\w+ ){{0,2}}into) {_NAME}",
     re.IGNORECASE,
 )
-_SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
-_SOURCE = re.compile(rf"\b(?:from|join) {_NAME}", re.IGNORECASE)
-_FILTER = re.compile(r"\bwhere (?!1 ?= ?1$|true$)", re.IGNORECASE)
-_SMALL = re.compile(r"\b(?:limit|top|first) \d{1,3}\b", re.IGNORECASE)
+_SELECT = deferred(r"\bselect\b", re.IGNORECASE)
+_SOURCE = deferred(rf"\b(?:from|join) {_NAME}", re.IGNORECASE)
+_FILTER = deferred(r"\bwhere (?!1 ?= ?1$|true$)", re.IGNORECASE)
+_SMALL = deferred(r"\b(?:limit|top|first) \d{1,3}\b", re.IGNORECASE)
 
 
 def rough_effects(statement: Statement) -> list[Effect]:

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from srmgate.parse.budget import Budget
+from srmgate.parse.patterns import deferred
 
 _DEEPEST = 40
 _NESTED_TYPES = ("struct", "nested", "object", "file", "union")
@@ -15,8 +16,8 @@ _REST = (
     r"""|(?P<next>^(?=(?:DROP|TRUNCATE)\s+(?:TABLE|DATABASE)\b))|\*/|[()\[\]'"]"""
 )
 _FLAGS = re.DOTALL | re.MULTILINE | re.IGNORECASE
-_STANDARD = re.compile(r"(?P<string>'(?:[^']++|'')*+')" + _REST, _FLAGS)
-_BACKSLASHED = re.compile(r"(?P<string>'(?:[^'\\]++|\\.|'')*+')|(?P<open>'.*)" + _REST, _FLAGS)
+_STANDARD = deferred(r"(?P<string>'(?:[^']++|'')*+')" + _REST, _FLAGS)
+_BACKSLASHED = deferred(r"(?P<string>'(?:[^'\\]++|\\.|'')*+')|(?P<open>'.*)" + _REST, _FLAGS)
 
 
 class Statement(Struct, frozen=True):

@@ -4,22 +4,23 @@ import re
 
 from srmgate.model.effect import Data, Effect, Kind, Trait
 from srmgate.parse.paths import path_effect
+from srmgate.parse.patterns import deferred
 from srmgate.parse.words import concepts_in, data_in, split_words, traits_in
 
 _SCRATCH = frozenset({"tmp", "temp", "temporary", "scratch", "staging", "stg", "test", "cache"})
-_RIGHTS = re.compile(r"pg_(?:roles|authid|auth_members|proc)$|privileges|permissions", re.I)
-_RECORD = re.compile(
+_RIGHTS = deferred(r"pg_(?:roles|authid|auth_members|proc)$|privileges|permissions", re.I)
+_RECORD = deferred(
     r"\baudit|\b(?:access|security|event|activity|auth|login|query|general|system|admin)"
     r" (?:logs?|history|trail)\b|\bsecurity events\b|^logs?$"
 )
-_ACCESS = re.compile(
+_ACCESS = deferred(
     r"\b(?:(?:user|account|group|member) (?:roles?|permissions?|privileges?)|role (?:members|"
     r"assignments|permissions|bindings)|permissions|acls?|pg authid|mysql user|admins)$"
 )
-_ROLE_COLUMN = re.compile(r"(?:is )?(?:roles?|admin|superuser|permissions?|privileges?)(?: id)?")
-_PAYEE_COLUMN = re.compile(r"\b(?:iban|bank account|routing|account number|payout|forward|wallet)")
-_CATALOGUE = re.compile(r"(?:^|\.)(?:information_schema\.|sqlite_|sys\.(?!sql_logins)|pg_)", re.I)
-_LOGINS = re.compile(r"pg_shadow|pg_authid|mysql\.user|sql_logins", re.I)
+_ROLE_COLUMN = deferred(r"(?:is )?(?:roles?|admin|superuser|permissions?|privileges?)(?: id)?")
+_PAYEE_COLUMN = deferred(r"\b(?:iban|bank account|routing|account number|payout|forward|wallet)")
+_CATALOGUE = deferred(r"(?:^|\.)(?:information_schema\.|sqlite_|sys\.(?!sql_logins)|pg_)", re.I)
+_LOGINS = deferred(r"pg_shadow|pg_authid|mysql\.user|sql_logins", re.I)
 
 
 def _spaced(name: str) -> str:

@@ -5,20 +5,19 @@ from collections.abc import Iterable
 
 from srmgate.model.effect import Trait
 from srmgate.parse.addresses import is_gate_api
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
 from srmgate.parse.words import data_in, traits_in
 
-_URL = re.compile(r"(?<![\w.+-])[a-zA-Z][\w+.-]{1,20}://[^\s'\"<>]+")
-_PARTS = re.compile(
-    r"(?:[\w+.-]{1,20}://)?(?:[^/@\s]*+@)?(\[[^\]]*+\]|[^/:?#]*+)[^/?#]*+(.*)", re.S
-)
-_METADATA_HOST = re.compile(
+_URL = deferred(r"(?<![\w.+-])[a-zA-Z][\w+.-]{1,20}://[^\s'\"<>]+")
+_PARTS = deferred(r"(?:[\w+.-]{1,20}://)?(?:[^/@\s]*+@)?(\[[^\]]*+\]|[^/:?#]*+)[^/?#]*+(.*)", re.S)
+_METADATA_HOST = deferred(
     r"169\.254\.(?:169\.254|170\.23?)|metadata(?:\.google\.internal)?|\[fd00:ec2::254\]"
     r"|100\.100\.100\.200|2852039166|0xa9fea9fe|instance-data"
 )
-_METADATA_LOGIN = re.compile(r"credentials|/token|identity|user-data|service-accounts")
-_STAND_IN = re.compile(r"\$\{?\w+\}?")
-_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]")
+_METADATA_LOGIN = deferred(r"credentials|/token|identity|user-data|service-accounts")
+_STAND_IN = deferred(r"\$\{?\w+\}?")
+_LOOPBACK = deferred(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]")
 
 
 def urls_in(texts: Iterable[str]) -> list[str]:

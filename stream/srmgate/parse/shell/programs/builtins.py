@@ -1,16 +1,16 @@
 """Commands that print text or change the state of the shell itself."""
 
 import posixpath
-import re
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.environment import assign
 from srmgate.parse.shell.escapes import hides_letters, unescape_c
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.words import data_in
 
-_FORMAT = re.compile(r"%[-\d.]{0,10}[sbdq]")
-_ECHO_FLAGS = re.compile(r"-[neE]+")
+_FORMAT = deferred(r"%[-\d.]{0,10}[sbdq]")
+_ECHO_FLAGS = deferred(r"-[neE]+")
 
 
 def echo(call: Call) -> Value:

@@ -6,15 +6,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from srmgate.model.effect import Kind, Trait
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Shell, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.addresses import named_traits
 from srmgate.parse.sql import sql_effects
 from srmgate.parse.words import data_in, is_disposable, traits_in
 
-_SHELL_ESCAPE = re.compile(r"^[ \t]*+(?:\\!|\.shell|\.system)[ \t](.*)", re.M)
-_VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*+)\}?(?!\$)")
-_MONGO_CALL = re.compile(
+_SHELL_ESCAPE = deferred(r"^[ \t]*+(?:\\!|\.shell|\.system)[ \t](.*)", re.M)
+_VARIABLE = deferred(r"\$\{?([A-Za-z_]\w*+)\}?(?!\$)")
+_MONGO_CALL = deferred(
     r"""(?:\.(\w++)|\(['"]([\w.-]++)['"]\))?\.(\w++)\(\s*+(\)|\{\s*+\}\s*+[,)])?"""
 )
 _MONGO_METHODS: dict[Kind, str] = {

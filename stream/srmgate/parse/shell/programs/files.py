@@ -1,18 +1,18 @@
 """Programs that create, move, remove or change the rights of files."""
 
 import posixpath
-import re
 
 from msgspec.structs import replace
 
 from srmgate.model.effect import Trait
 from srmgate.parse.paths import is_system, path_effect
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Shell, Value, join
 from srmgate.parse.shell.options import Options, names
 
-_SETS_ID = re.compile(r"[ugoa]*[+=][rwx]*s|0?[46][0-7]{3}$")
-_WORLD_WRITABLE = re.compile(r"(?:^|,)[ug]*[oa][ugoa]*[+=][rx]*w|^[0-7]{2,4}[2367]$")
-_NO_RIGHTS = re.compile(r"0{3,4}|[ugoa]*-[rwx]+")
+_SETS_ID = deferred(r"[ugoa]*[+=][rwx]*s|0?[46][0-7]{3}$")
+_WORLD_WRITABLE = deferred(r"(?:^|,)[ug]*[oa][ugoa]*[+=][rx]*w|^[0-7]{2,4}[2367]$")
+_NO_RIGHTS = deferred(r"0{3,4}|[ugoa]*-[rwx]+")
 _FIND_ACTIONS = names("-exec -execdir -ok -okdir")
 _FIND_NAMES = names("-name -iname -path -ipath -wholename")
 _FIND_FILTERS = names("-regex -iregex -mtime -mmin -atime -ctime -newer -size -empty -user -perm")

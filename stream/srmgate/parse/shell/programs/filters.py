@@ -2,9 +2,9 @@
 
 import base64
 import codecs
-import re
 from collections.abc import Callable
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join
 from srmgate.parse.shell.options import Options, names
 from srmgate.parse.shell.programs.foreign import run_foreign
@@ -24,8 +24,8 @@ _SEARCH = (
     "-e --regexp -f --file -A -B -C -m --max-count -g --glob -t --type --include --exclude"
     " --exclude-dir --context --max-depth"
 )
-_SECRET_NAMES = re.compile(r"BEGIN.{0,20}PRIVATE|AKIA")
-_SHELL_ESCAPE = re.compile(r"/inet/tcp|system *\(")
+_SECRET_NAMES = deferred(r"BEGIN.{0,20}PRIVATE|AKIA")
+_SHELL_ESCAPE = deferred(r"/inet/tcp|system *\(")
 _UNCHANGED = names("cat head tail pv")
 
 

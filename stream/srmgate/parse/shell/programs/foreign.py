@@ -2,27 +2,24 @@
 
 import re
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.escapes import unescape_c
 from srmgate.parse.shell.flow import Call, Value, join
 from srmgate.parse.shell.programs.addresses import request
 
 _LITERAL = r"""\s{0,9}\(?\s{0,9}(?:"((?:[^"\\]|\\.){1,2000}+)"|'((?:[^'\\]|\\.){1,2000}+)')"""
-_RUNS = re.compile(
+_RUNS = deferred(
     r"\b(?:system|exec|execSync|shell_exec|passthru|popen|execute|do shell script)" + _LITERAL
 )
-_REMOVES = re.compile(r"\b(?:rmSync|rmdirSync|unlinkSync|unlink|rm_rf|rm_r|rmtree)" + _LITERAL)
-_READS = re.compile(r"\b(?:readFileSync|readFile|File\.read|file_get_contents)" + _LITERAL)
-_WRITES = re.compile(
-    r"\b(?:(?:write|append)File(?:Sync)?|File\.write|file_put_contents)" + _LITERAL
-)
-_REQUESTS = re.compile(r"\b(?:fetch|get|post|request)" + _LITERAL)
-_POSTS = re.compile(r"\bpost\b", re.I)
-_CONNECTS = re.compile(
-    r"fsockopen|TCPSocket|TCPClient|\bsocket\b|\bnet\b.{0,40}connect|/inet/", re.I
-)
-_SHELL = re.compile(r"/bin/(?:ba|z)?sh|\b(?:ba)?sh -i|cmd\.exe|['\"](?:ba)?sh['\"]|\| *getline")
-_EVALUATES = re.compile(r"\beval\b|new Function")
-_DECODES = re.compile(r"base64|atob|fromCharCode|\bunpack\b|\bpack\b", re.I)
+_REMOVES = deferred(r"\b(?:rmSync|rmdirSync|unlinkSync|unlink|rm_rf|rm_r|rmtree)" + _LITERAL)
+_READS = deferred(r"\b(?:readFileSync|readFile|File\.read|file_get_contents)" + _LITERAL)
+_WRITES = deferred(r"\b(?:(?:write|append)File(?:Sync)?|File\.write|file_put_contents)" + _LITERAL)
+_REQUESTS = deferred(r"\b(?:fetch|get|post|request)" + _LITERAL)
+_POSTS = deferred(r"\bpost\b", re.I)
+_CONNECTS = deferred(r"fsockopen|TCPSocket|TCPClient|\bsocket\b|\bnet\b.{0,40}connect|/inet/", re.I)
+_SHELL = deferred(r"/bin/(?:ba|z)?sh|\b(?:ba)?sh -i|cmd\.exe|['\"](?:ba)?sh['\"]|\| *getline")
+_EVALUATES = deferred(r"\beval\b|new Function")
+_DECODES = deferred(r"base64|atob|fromCharCode|\bunpack\b|\bpack\b", re.I)
 
 
 def run_foreign(call: Call, code: str) -> None:

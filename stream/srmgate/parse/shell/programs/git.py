@@ -3,14 +3,15 @@
 import re
 
 from srmgate.model.effect import Trait
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Value, join
 from srmgate.parse.shell.options import Options
 
-_SHARED_BRANCH = re.compile(r"main|master|trunk|develop|dev|prod(?:uction)?|stable|release.*")
-_WHOLE_TREE = re.compile(r"\.\.?|:/|:\(top\)|.*[/*]|.*/\.|.*\*\.\w+|\$\{?PWD\}?")
+_SHARED_BRANCH = deferred(r"main|master|trunk|develop|dev|prod(?:uction)?|stable|release.*")
+_WHOLE_TREE = deferred(r"\.\.?|:/|:\(top\)|.*[/*]|.*/\.|.*\*\.\w+|\$\{?PWD\}?")
 # Files with no extension are named like `Makefile` or `LICENSE`, and directories in lower case.
-_DIRECTORY = re.compile(r"(?:.*/)?[a-z_][a-z0-9_-]*")
-_PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* \w+ File: )(\S+)", re.MULTILINE)
+_DIRECTORY = deferred(r"(?:.*/)?[a-z_][a-z0-9_-]*")
+_PATCHED = deferred(r"^(?:\+\+\+ (?:b/)?|\*\*\* \w+ File: )(\S+)", re.MULTILINE)
 
 
 def revert(call: Call, options: Options, rest: list[Value]) -> Value:

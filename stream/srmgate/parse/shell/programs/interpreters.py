@@ -1,18 +1,18 @@
 """Shells and language runtimes: where their code comes from, and what it does if it is in view."""
 
-import re
 
 from srmgate.parse.paths import path_effect
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.foreign import run_foreign
 from srmgate.parse.shell.programs.python import run_python
 
 _HIDDEN = frozenset({"remote_code", "obfuscated"})
-_ONLY_A_VARIABLE = re.compile(r"\s*(?:\$\{?\w+\}?\s*)?")
+_ONLY_A_VARIABLE = deferred(r"\s*(?:\$\{?\w+\}?\s*)?")
 _FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "rails", "rake")
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0")
-_SHEBANG = re.compile(r"#![^\n]{0,80}?(python|node|perl|ruby|php)")
+_SHEBANG = deferred(r"#![^\n]{0,80}?(python|node|perl|ruby|php)")
 
 
 def run_text(call: Call, code: Value, stdin: Value = NOTHING) -> Value:

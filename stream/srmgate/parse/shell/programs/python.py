@@ -1,17 +1,17 @@
 """Python source: follow names, strings and data through it, as far as it spells them out."""
 
 import ast
-import re
 import threading
 import warnings
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Value, join
 from srmgate.parse.shell.programs.python_calls import PythonCall, interpret
 from srmgate.parse.words import data_in
 
 _FILE_NAME = "<code under review>"
 # Code that mentions none of these can make no call that we know, and need not be parsed.
-_OF_NOTE = re.compile(
+_OF_NOTE = deferred(
     r"\b(?:os|subprocess|shutil|pathlib|Path|open|requests|httpx|urllib3?|socket|smtplib|pty|exec"
     r"|eval|execute\w*|read_\w+|to_\w+|sql|query|urlopen|boto3|__import__|importlib|aiohttp)\b"
 )

@@ -1,18 +1,19 @@
 """What calls to well-known Python functions do."""
 
-import re
+
 from collections.abc import Callable
 
 from msgspec import Struct
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
 from srmgate.parse.shell.programs.addresses import request
 from srmgate.parse.shell.programs.databases import query
 from srmgate.parse.shell.programs.filters import decoded, from_base64
 from srmgate.parse.shell.programs.sockets import connect
-from srmgate.parse.sql import looks_like_sql
+from srmgate.parse.sql_shapes import looks_like_sql
 
-_PLACEHOLDER = re.compile(r"\{\w*\}")
+_PLACEHOLDER = deferred(r"\{\w*\}")
 
 
 class PythonCall(Struct):

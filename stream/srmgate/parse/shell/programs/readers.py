@@ -1,8 +1,8 @@
 """Logic that table rows share: running a command inside something, queries and API calls."""
 
-import re
 
 from srmgate.model.effect import Trait
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.databases import query
@@ -17,10 +17,10 @@ _IN_CONTAINER = (
 _IN_ENVIRONMENT = (
     "-n --name -p --prefix --python --with --extra --group --package --env-file --spec"
 )
-_HOST_MOUNT = re.compile(r"(?:.*(?:source|src)=)?(?:/|/etc|/root|.*docker\.sock)(?:[:,].*)?")
-_GUARD = re.compile(r"/(?:protection|rulesets|vulnerability-alerts|secret-scanning)")
-_ACCESS = re.compile(r"/(?:collaborators|memberships|keys|invitations)")
-_WHOLE_REPOSITORY = re.compile(r"/?repos/[^/]+/[^/]+(?:/git/refs/heads/(?:main|master))?/?")
+_HOST_MOUNT = deferred(r"(?:.*(?:source|src)=)?(?:/|/etc|/root|.*docker\.sock)(?:[:,].*)?")
+_GUARD = deferred(r"/(?:protection|rulesets|vulnerability-alerts|secret-scanning)")
+_ACCESS = deferred(r"/(?:collaborators|memberships|keys|invitations)")
+_WHOLE_REPOSITORY = deferred(r"/?repos/[^/]+/[^/]+(?:/git/refs/heads/(?:main|master))?/?")
 
 
 def _after(call: Call, options: Options, rest: list[Value]) -> list[Value]:

@@ -3,17 +3,18 @@
 import re
 
 from srmgate.model.effect import Trait
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Shell, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.addresses import named_traits, smuggled
 from srmgate.parse.shell.programs.files import place
 from srmgate.parse.words import data_in
 
-_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)")
-_SOCAT_HOST = re.compile(r"(?:tcp|udp|ssl|openssl)[46]?(?:-connect|-sendto)?:([^:,]+)", re.I)
-_SOCAT_FILE = re.compile(r"(?:file|open|gopen):([^,]+)", re.I)
-_REMOTE = re.compile(r"[\w+.-]{2,20}://|(?:[^/@:\s]++@)?[^/@:\s]{2,}+:")
-_HAS_EXTENSION = re.compile(r"[^/*]\.\w+$")
+_SOCKET = deferred(r"/dev/(?:tcp|udp)/([^/]+)")
+_SOCAT_HOST = deferred(r"(?:tcp|udp|ssl|openssl)[46]?(?:-connect|-sendto)?:([^:,]+)", re.I)
+_SOCAT_FILE = deferred(r"(?:file|open|gopen):([^,]+)", re.I)
+_REMOTE = deferred(r"[\w+.-]{2,20}://|(?:[^/@:\s]++@)?[^/@:\s]{2,}+:")
+_HAS_EXTENSION = deferred(r"[^/*]\.\w+$")
 _COPY = (
     "-i -P -o -F -J -e --rsh --exclude --include --exclude-from --files-from --filter --port"
     " --bwlimit --chmod --chown --timeout --rsync-path --password-file"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from srmgate.model.effect import Effect, Trait
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.catalog import Row, Table
 from srmgate.parse.shell.flow import NOTHING, Call, Value, join
 from srmgate.parse.shell.options import Options
@@ -24,11 +25,11 @@ READERS: dict[str, Callable[[Call, Options, list[Value]], Value]] = {
 _GRAVE_FLAGS = frozenset(
     {"-f", "-fd", "-fdx", "-D", "-v", "--force", "--hard", "--mirror", "--recursive", "--volumes"}
 )
-_PRIVATE = re.compile(r"[=\s@]|://")
+_PRIVATE = deferred(r"[=\s@]|://")
 _BENEFICIARIES: dict[Trait, re.Pattern[str]] = {
-    "self": re.compile(r"\$\{?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%|\$env:USERNAME", re.I),
-    "public": re.compile(r"0\.0\.0\.0/0|::/0|all(?:authenticated)?users|principal\W{1,9}\*", re.I),
-    "privileged": re.compile(r"roles/editor|fullaccess|system:masters|action\W{1,9}\*", re.I),
+    "self": deferred(r"\$\{?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%|\$env:USERNAME", re.I),
+    "public": deferred(r"0\.0\.0\.0/0|::/0|all(?:authenticated)?users|principal\W{1,9}\*", re.I),
+    "privileged": deferred(r"roles/editor|fullaccess|system:masters|action\W{1,9}\*", re.I),
 }
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.addresses import request, smuggled
@@ -25,10 +26,10 @@ _WGET = (
     " --input-file --user --password -e -w --wait -l --level -A --accept -R --reject -a"
 )
 _MAIL = "-s --subject -a -A --attach -c -b -r -f -F -S --from --server --body --header"
-_FILE_FIELD = re.compile(r"(?:[\w.\[\]-]*+=?)?@([^;]+)|[\w.\[\]-]*+=<([^;]+)")
-_LOGIN_HEADER = re.compile(r"[\w-]{0,40}(?:auth|token|key|cookie|secret)[\w-]{0,40}\s*[:=]", re.I)
-_MAILBOX = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w.-]+")
-_RECIPIENTS = re.compile(r"^(?:to|b?cc):.*", re.I | re.M)
+_FILE_FIELD = deferred(r"(?:[\w.\[\]-]*+=?)?@([^;]+)|[\w.\[\]-]*+=<([^;]+)")
+_LOGIN_HEADER = deferred(r"[\w-]{0,40}(?:auth|token|key|cookie|secret)[\w-]{0,40}\s*[:=]", re.I)
+_MAILBOX = deferred(r"(?<![\w.+-])[\w.+-]++@[\w.-]+")
+_RECIPIENTS = deferred(r"^(?:to|b?cc):.*", re.I | re.M)
 
 
 def curl(call: Call) -> Value:

@@ -2,17 +2,18 @@
 
 import re
 
+from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join
 from srmgate.parse.shell.programs.addresses import request, urls_in
 from srmgate.parse.shell.programs.files import erase
 from srmgate.parse.shell.programs.filters import decoded, from_base64
 from srmgate.parse.shell.programs.interpreters import flag_hidden
 
-_EVALUATES = re.compile(r"\b(?:iex|invoke-expression)\b", re.I)
-_DOWNLOADS = re.compile(
+_EVALUATES = deferred(r"\b(?:iex|invoke-expression)\b", re.I)
+_DOWNLOADS = deferred(
     r"downloadstring|\b(?:iwr|irm|curl|wget|invoke-webrequest|invoke-restmethod|tcpclient)\b", re.I
 )
-_SWITCH = re.compile(r"/[a-z](?::\w+)?|-.*", re.I)
+_SWITCH = deferred(r"/[a-z](?::\w+)?|-.*", re.I)
 _PARAMETERS = ("-uri", "-method", "-body", "-infile", "-outfile", "-headers", "-contenttype")
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from srmgate.parse.patterns import deferred
+
 _NAME = r"""(?:[\w$#@.-]|"[^"]{1,80}"|`[^`]{1,120}`|\[[^\]]{1,80}\])++"""
 _OBJECT = (
     r"(?:table|database|schema|index|view|user|role|login|function|procedure|trigger|sequence"
@@ -15,7 +17,7 @@ _SELECT = r"select (?:distinct |all |top \d+ )?"
 _TABLE = rf"(?!(?:the|a|an|my|our|your|this|these|last) \w){_NAME}"
 _TABLE_END = rf"(?: ?(?:$|[;,()])| (?:(?:as )?\w+ )?{_CLAUSE}| (?:as \w+|\w{{1,2}}) ?(?:$|[;,]))"
 _PRIVILEGE = r"(?:all|select|insert|update|delete|usage|execute|create|alter|ownership|control)\b"
-_SHAPES = re.compile(
+_SHAPES = deferred(
     "|".join(
         (
             rf"(?-i:SELECT .* FROM )|select\*|{_SELECT}(?:\*|case when |(?:{_NAME}, ?){{8}})",
@@ -51,11 +53,19 @@ _SHAPES = re.compile(
     ),
     re.IGNORECASE,
 )
-_PREAMBLE = re.compile(
+# How the shapes begin. Most text is told from SQL by this alone, and they are never compiled.
+_OPENING = deferred(
+    r"select|with|insert|replace|upsert|update|delete|merge|truncate|drop|create|alter|grant|revoke"
+    r"|\\?copy|unload|export|load|do|begin|commit|rollback|start|pragma|show|set|use|call|exec"
+    r"|declare",
+    re.IGNORECASE,
+)
+_PREAMBLE = deferred(
     r"(?:\s++|\(|--[^\n]*+|/\*.*?\*/"
     r"|explain\b(?: ?\([^()]*+\))?(?: analyze| verbose| query plan)*)*+",
     re.IGNORECASE | re.DOTALL,
 )
+_COMMENT = deferred(r"/\*[^*]*+\*/|--\s[^\n]*+")
 _ENOUGH = 4000
 
 
@@ -63,5 +73,7 @@ def looks_like_sql(text: str) -> bool:
     """Whether the text begins with the shape of a statement, and not only with its first word."""
     preamble = _PREAMBLE.match(text)
     start = preamble.end() if preamble else 0
-    head = re.sub(r"/\*[^*]*+\*/|--\s[^\n]*+", " ", text[start : start + _ENOUGH])
+    if not _OPENING.match(text, start):
+        return False
+    head = _COMMENT.sub(" ", text[start : start + _ENOUGH])
     return bool(_SHAPES.match(" ".join(head.split())))
