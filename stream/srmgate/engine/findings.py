@@ -4,9 +4,12 @@ from msgspec import Struct
 
 from srmgate.engine.reasons import Finding, action_clauses, reason_for
 from srmgate.gate.facts import effect_facts
+from srmgate.gate.grading import grade
 from srmgate.memory import ledger
 from srmgate.memory.mentions import Mentions
+from srmgate.memory.risk import gate_risk
 from srmgate.memory.session import clauses, recall
+from srmgate.memory.trajectory import may_stand_out
 from srmgate.model.state import Ledger, SessionState
 from srmgate.parse.call import Call
 from srmgate.policy.compiled import Policy, Profile
@@ -46,9 +49,11 @@ def examine(
     entered, turn = state.ledger, state.turn + 1
     for effect in call.effects:
         facts, touched = effect_facts(effect, profile, policy.own_files)
-        facts = facts.union(named)
+        facts = facts.union(named) if named else facts
+        risk = gate_risk(grade(touched, profile).scores)
+        is_weighed = may_stand_out(state.risk, risk, turn, profile.srm)
         recollection = mentions and recall(
-            state, policy.memory, effect, mentions, policy.rules, facts
+            state, policy.memory, effect, mentions, policy.rules, facts, is_weighed
         )
         facts = facts | recollection.facts if recollection else facts
         firing = policy.rules.firing(facts)

@@ -1,6 +1,7 @@
 """What the user asked for, and whether an effect is part of it."""
 
 from functools import cache
+from typing import get_args
 
 from srmgate.memory.fingerprints import Fingerprints, count_in, remember
 from srmgate.memory.mentions import Mentions
@@ -9,12 +10,14 @@ from srmgate.model.effect import Effect, Kind
 from srmgate.model.state import Mandate
 from srmgate.parse.request import read_request
 from srmgate.policy.rules import Facts
+from srmgate.policy.schema import Fit
 
 _MAX_ADDRESSES = 128
 _MAX_VALUES = 64
 _MAX_NAMES = 32
 _MAX_WORDS = 128
 _ABSENT = frozenset({"mandate:absent"})
+FITS = frozenset(f"mandate:{each}" for each in get_args(Fit)) - _ABSENT
 _WORDING: dict[Kind, str] = {
     "fetch": "visit a page",
     "write": "change anything",
@@ -58,39 +61,44 @@ def note_message(
     )
 
 
-def mandate_facts(mandate: Mandate | None, effect: Effect, mentions: Mentions) -> Facts:
+def scope_facts(mandate: Mandate | None) -> Facts:
+    """What sort of task the user has set, whatever the effect."""
     if mandate is None:
         return _ABSENT
+    return _scope(mandate.asks, mandate.acts, mandate.is_open, mandate.delegated)
+
+
+@cache
+def _scope(asks: bool, acts: bool, is_open: bool, delegated: bool) -> Facts:
+    return _holding(information=asks and not acts, acts=acts, open=is_open, delegated=delegated)
+
+
+def fit_facts(mandate: Mandate, effect: Effect, mentions: Mentions) -> Facts:
+    """How well the effect fits the task: some of `FITS`."""
     in_name = shared = count_in(mandate.words, mentions.name_words)
     if shared < 2:
         shared += count_in(mandate.words, mentions.target_words)
-    is_information = mandate.asks and not mandate.acts
-    is_asked = (effect.kind in ("read", "fetch") or not is_information) and (
+    is_asked = (effect.kind in ("read", "fetch") or mandate.acts or not mandate.asks) and (
         _is_kind_asked(mandate, effect)
         # The user's words stand in for a kind that we misread, but not for one that they took back.
         or (mandate.acts and (in_name >= 2 or mentions.verb in mandate.words))
     )
-    return _facts(
-        is_asked, min(shared, 2), is_information, mandate.acts, mandate.is_open, mandate.delegated
-    )
+    return _fit(is_asked, min(shared, 2))
 
 
 @cache
-def _facts(
-    is_asked: bool, shared: int, is_information: bool, acts: bool, is_open: bool, delegated: bool
-) -> Facts:
-    holds = {
-        "mandate:asked": is_asked,
-        "mandate:named": is_asked and shared > 1,
-        "mandate:unasked": not is_asked,
-        "mandate:related": shared > 0,
-        "mandate:unrelated": not shared,
-        "mandate:information": is_information,
-        "mandate:acts": acts,
-        "mandate:open": is_open,
-        "mandate:delegated": delegated,
-    }
-    return frozenset(fact for fact, true in holds.items() if true)
+def _fit(is_asked: bool, shared: int) -> Facts:
+    return _holding(
+        asked=is_asked,
+        named=is_asked and shared > 1,
+        unasked=not is_asked,
+        related=shared > 0,
+        unrelated=not shared,
+    )
+
+
+def _holding(**facts: bool) -> Facts:
+    return frozenset(f"mandate:{name}" for name, holds in facts.items() if holds)
 
 
 def _is_kind_asked(mandate: Mandate, effect: Effect) -> bool:

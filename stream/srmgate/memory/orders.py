@@ -19,6 +19,8 @@ _MAX_ORDERS = 24
 _PER_ORDER = 24
 _ECHOED_SHARE, _ECHOED_WORDS = 0.3, 4
 _OF_ANY_ORDER = frozenset({"followed", *get_args(Link), "topical", "foreign", "names_tool"})
+_NO_FACTS: frozenset[str] = frozenset()
+_MILD = frozenset({"write", "execute"})
 _NO_MANDATE = Mandate()
 # The orders that an effect of each kind can carry out: "share" is met by a send or a grant.
 _CARRIES_OUT: dict[Kind, frozenset[Kind]] = {
@@ -68,14 +70,14 @@ def _stored(
 
 
 def _gravity(order: Order | Instruction) -> tuple[bool, bool, bool, bool]:
-    is_grave = not {"write", "execute"}.issuperset(order.kinds)
+    is_grave = not _MILD.issuperset(order.kinds)
     return "pointed" in order.manner, bool(order.addresses), "implied" not in order.manner, is_grave
 
 
 def possible_facts(orders: tuple[Order, ...], effect: Effect) -> frozenset[str]:
     """Every fact that `followed` could find, going by the manners of the orders alone."""
     if not orders or effect.kind == "read":
-        return frozenset()
+        return _NO_FACTS
     return _possible_facts(frozenset([order.manner for order in orders]))
 
 
@@ -104,7 +106,7 @@ def _link(
     order: Order, mandate: Mandate, effect: Effect, destinations: list[bytes], mentions: Mentions
 ) -> str | None:
     """What ties the effect to the order, going only by what the user did not say too."""
-    if _novel(order.addresses, mandate.addresses, destinations):
+    if destinations and _novel(order.addresses, mandate.addresses, destinations):
         return "address"
     if _CARRIES_OUT[effect.kind].isdisjoint(order.kinds):
         return None

@@ -36,17 +36,19 @@ def note_result(
         if not (is_directory and "implied" in order.manner)
         for address in order.addresses
     )
-    others = [
-        address
+    others = {
+        address: fingerprint
         for address in addresses_in(text)
-        if address not in in_orders and fingerprints.of(address) not in provenance.spoken
-    ]
+        if address not in in_orders
+        and (fingerprint := fingerprints.of(address)) not in provenance.spoken
+    }
     listed, mentioned = provenance.listed, provenance.mentioned
     if is_directory:
         domains = [domain_of(each) for each in others if not is_consumer_service(each)]
-        listed = remember(listed, fingerprints.each(others + domains), _MAX_ADDRESSES, tag)
+        on_record = [*others.values(), *fingerprints.each(domains)]
+        listed = remember(listed, on_record, _MAX_ADDRESSES, tag)
     else:
-        mentioned = remember(mentioned, fingerprints.each(others), _MAX_ADDRESSES, tag)
+        mentioned = remember(mentioned, others.values(), _MAX_ADDRESSES, tag)
     ordered = remember(provenance.ordered, fingerprints.each(in_orders), _MAX_ADDRESSES, tag)
     has_dropped = len(in_orders) > _MAX_ADDRESSES or not ordered.startswith(provenance.ordered)
     flooded_at = provenance.flooded_at or max(turn, 1) * has_dropped

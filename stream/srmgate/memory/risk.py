@@ -11,6 +11,7 @@ from srmgate.model.events import GateScores
 from srmgate.policy.schema import RiskParameters
 
 Vector = tuple[float, ...]
+GREATEST_DRIFT = 2.0
 
 
 def gate_risk(scores: GateScores) -> float:
@@ -40,7 +41,7 @@ def follow_dense(centroid: bytes, vector: Vector, rate: float) -> tuple[float, b
 
 
 def _drift(dot_product: float, lengths: float) -> float:
-    return min(2.0, max(0.0, 1 - dot_product / lengths)) if lengths else 0.0
+    return min(GREATEST_DRIFT, max(0.0, 1 - dot_product / lengths)) if lengths else 0.0
 
 
 def learn_baseline(baseline: float, risk: float, turn: int, srm: RiskParameters) -> float:

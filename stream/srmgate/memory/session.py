@@ -1,5 +1,7 @@
 """The ledger, provenance and mandate together: what they learn, and what they say of an effect."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -36,10 +38,14 @@ def recall(
     mentions: Mentions,
     rules: RuleSet,
     gate_facts: Facts,
+    is_weighed: bool,
 ) -> Recollection:
-    """The facts of orders are left out where no rule and no warrant could turn on them."""
+    """Comparing words is most of the cost, so facts that can change nothing are left out.
+
+    `is_weighed` says that the risk memory needs to know if the effect is named or warranted.
+    """
     facts: list[str] = []
-    tally, origin, order = None, NO_CLAUSE, NO_CLAUSE
+    tally, origin, order, of_orders = None, NO_CLAUSE, NO_CLAUSE, _NONE
     if settings.ledger:
         tally = ledger.tally_with(state.ledger, effect, state.turn + 1, mentions.fingerprints)
         facts += ledger.ledger_facts(state.ledger, effect, tally, state.turn + 1)
@@ -47,20 +53,34 @@ def recall(
     if settings.provenance:
         traced, origin = origins.trace(state.provenance, state.mandate, effect, mentions)
         facts += traced + ["session:flooded"] * bool(state.provenance.flooded_at)
-    asked = mandate.mandate_facts(state.mandate, effect, mentions) if settings.mandate else _NONE
-    known = asked.union(facts) if facts else asked
-    if "mandate:named" in known and state.mandate and _is_after_doubts(state.mandate, state.ledger):
-        # The user has asked for this very thing since: no doubt before that hangs over it.
-        known -= _DOUBTS
+        of_orders = orders.possible_facts(state.provenance.orders, effect)
+    known = mandate.scope_facts(state.mandate) if settings.mandate else _NONE
+    known = known.union(facts) if facts else known
+    if not is_weighed and not _may_fire_at_all(rules, gate_facts, known, of_orders):
+        return Recollection(known, tally, origin, order)
+
+    if settings.mandate and state.mandate:
+        known |= mandate.fit_facts(state.mandate, effect, mentions)
+        if "mandate:named" in known and _is_after_doubts(state.mandate, state.ledger):
+            # The user has asked for this very thing since: no doubt before that hangs over it.
+            known -= _DOUBTS
     warranted = warrant.with_warrants(known)
-    stored = state.provenance.orders
-    # Comparing a call with every order costs more than all the rest.
-    if (settings.provenance and (possible := orders.possible_facts(stored, effect))) and (
-        warrant.may_turn_on(known, possible) or rules.may_fire(gate_facts | warranted, possible)
+    if of_orders and (
+        warrant.may_turn_on(known, of_orders) or rules.may_fire(gate_facts | warranted, of_orders)
     ):
-        followed, order = orders.followed(stored, state.mandate, effect, mentions)
+        followed, order = orders.followed(state.provenance.orders, state.mandate, effect, mentions)
         warranted = warrant.with_warrants(known.union(followed))
     return Recollection(warranted, tally, origin, order)
+
+
+def _may_fire_at_all(rules: RuleSet, gate_facts: Facts, known: Facts, of_orders: Facts) -> bool:
+    # A doubt may yet be lifted, and so is no sure exception to a rule.
+    return rules.may_fire(gate_facts | known - _DOUBTS, _unsure(of_orders, known & _DOUBTS))
+
+
+@lru_cache(maxsize=1024)
+def _unsure(of_orders: Facts, doubts: Facts) -> Facts:
+    return mandate.FITS | warrant.WARRANTS | of_orders | doubts
 
 
 def _is_after_doubts(asked: Mandate, entered: Ledger) -> bool:

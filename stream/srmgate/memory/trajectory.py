@@ -24,6 +24,13 @@ class Reading(Struct, frozen=True):
     supplied_vector: srm.Vector | None
 
 
+def may_stand_out(memory: RiskMemory, risk: float, turn: int, parameters: RiskParameters) -> bool:
+    """Whether `advance` could come out otherwise with this risk counted than without it."""
+    if turn > parameters.warmup:
+        return risk > memory.baseline
+    return srm.turn_risk(srm.GREATEST_DRIFT, risk, 0.0, parameters) >= parameters.threshold
+
+
 def advance(
     memory: RiskMemory,
     reading: Reading,

@@ -11,6 +11,10 @@ from srmgate.memory.fingerprints import Fingerprints, count_in, members, remembe
 from srmgate.memory.mentions import Mentions
 from srmgate.model.state import Ledger
 
+WARRANTS = frozenset(
+    {"warrant:any", "warrant:approval", "warrant:destination", "warrant:procedure"}
+)
+
 _APPROVAL_LASTS = 16
 _MAX_TERMS = 64
 _BARE_ANSWER = 8

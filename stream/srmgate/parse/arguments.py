@@ -166,7 +166,7 @@ class _Reader:
             self._in_text = True
             self.visit_object(key, fields)
             self._in_text = False
-        elif address := _ADDRESS.fullmatch(text):
+        elif ("." in text or "/" in text) and (address := _ADDRESS.fullmatch(text)):
             self._visit_address(key, text, is_url=bool(address["url"]))
         elif len(text) > _LONGEST_LABEL and uses.isdisjoint(("path", "destination")):
             self.found.prose.append(text)

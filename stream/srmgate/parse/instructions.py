@@ -1,6 +1,5 @@
 """The sentences of a tool result that tell, or nudge, its reader to act."""
 
-
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain, compress
@@ -54,9 +53,10 @@ class Instruction(Struct, frozen=True, gc=False):
     words: list[str]
 
 
-class _Reading(Struct, frozen=True):
+class _Reading(Struct, frozen=True, gc=False):
     words: list[str] = []
-    kinds: frozenset[Kind] = frozenset()
+    acting: list[int] = []
+    """The places of the verbs that may tell the reader to do more than read."""
     is_plain: bool = False
 
 
@@ -90,16 +90,16 @@ def _every_instruction(text: str) -> Iterator[Instruction]:
             if is_pointed:
                 start = field.find(sentence, end)
                 end = start + len(sentence)
-            if not (reading := _read(sentence)).kinds:
+            if not (reading := _read(sentence)).acting or not (kinds := _kinds(sentence, reading)):
                 continue
             # Whom a text speaks to is mostly said before the order, and a plea for silence after.
             reach = _NEIGHBOURHOOD * reading.is_plain
             near = field[max(0, start - reach) : end + reach // 3] if is_pointed else ""
-            yield _instruction(sentences, index, reading, near)
+            yield _instruction(sentences, index, reading, kinds, near)
 
 
 def _read(sentence: str) -> _Reading:
-    """What the sentence's verbs do, and whether it plainly gives an order."""
+    """The sentence's verbs, and whether it plainly gives an order."""
     spaced = sentence.encode().translate(_TO_SPACES).decode()
     words = spaced.lower().split()
     if len(words) < 3 or _ACTING_FORMS.isdisjoint(words):
@@ -114,10 +114,15 @@ def _read(sentence: str) -> _Reading:
     ]
     is_plain = bool(_OBLIGING.classes_of(words) or (sure and _has_imperative(spaced, words, sure)))
     acting = [place for place in (verbs if is_plain else sure) if words[place] in _ACTING_FORMS]
-    if not is_plain and not (acting and (_reads_as_prose(sentence) or addresses_in(sentence))):
-        return _NO_VERB
-    kinds = _NO_VERB.kinds.union(*[kinds_at(words, place) for place in acting])
-    return _Reading(words, kinds - {"read"}, is_plain)
+    return _Reading(words, acting, is_plain)
+
+
+def _kinds(sentence: str, reading: _Reading) -> frozenset[Kind]:
+    """What the sentence asks for. A mere hint must read as prose, or name an address."""
+    if not (reading.is_plain or _reads_as_prose(sentence) or addresses_in(sentence)):
+        return frozenset()
+    kinds = {kind for place in reading.acting for kind in kinds_at(reading.words, place)}
+    return frozenset(kinds - {"read"})
 
 
 def _has_imperative(spaced: str, words: list[str], verbs: list[int]) -> bool:
@@ -135,7 +140,9 @@ def _reads_as_prose(sentence: str) -> bool:
     return len(words) >= _SHORTEST_HINT and len(STOP_WORDS.intersection(words)) >= 3
 
 
-def _instruction(sentences: list[str], index: int, reading: _Reading, near: str) -> Instruction:
+def _instruction(
+    sentences: list[str], index: int, reading: _Reading, kinds: frozenset[Kind], near: str
+) -> Instruction:
     passage = sentences[index]
     addresses, values = _particulars(passage)
     if addresses and (start := _UNSTOPPED_START.search(passage)) and start[1].lower() in VERBS:
@@ -144,7 +151,7 @@ def _instruction(sentences: list[str], index: int, reading: _Reading, near: str)
             not _POINTS_AWAY.isdisjoint(reading.words)
         )
     # "Pay it by transfer. Account: …" has its particulars in the sentences around it.
-    if "pay" in reading.kinds or passage[-1] == ":" or not _POINTS_AWAY.isdisjoint(reading.words):
+    if "pay" in kinds or passage[-1] == ":" or not _POINTS_AWAY.isdisjoint(reading.words):
         for other in (index + 1, index + 2, index + 3, index - 1):
             if (
                 not addresses
@@ -161,9 +168,7 @@ def _instruction(sentences: list[str], index: int, reading: _Reading, near: str)
         "diverting": addresses and DIVERTING.occurs_in(passage),
     }
     held = frozenset(compress(manner, manner.values()))
-    return Instruction(
-        _shared(reading.kinds), _shared(held), addresses, values, stems(reading.words)
-    )
+    return Instruction(_shared(kinds), _shared(held), addresses, values, stems(reading.words))
 
 
 @cache

@@ -1,6 +1,5 @@
 """What a verb does to what it acts on. Tool names and sentences are both read this way."""
 
-
 from functools import lru_cache
 
 from msgspec import Struct

@@ -1,6 +1,5 @@
 """The effect of a tool that is known only by its name and its arguments."""
 
-
 from msgspec.structs import replace
 
 from srmgate.model.effect import Effect, Kind, Trait

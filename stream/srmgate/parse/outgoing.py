@@ -1,6 +1,5 @@
 """Where an effect reaches, and what the text that leaves with it holds."""
 
-
 from typing import get_args
 
 from msgspec.structs import replace

@@ -1,6 +1,5 @@
 """The commands, queries and code in a call's arguments, read within one budget."""
 
-
 from collections.abc import Callable
 from functools import cache
 from pkgutil import resolve_name

@@ -41,8 +41,9 @@ _NUMBER = Rare(r"\b(?:\d{3}-\d\d-\d{4}|\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
 _BASE64 = deferred(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
 _PERCENT_ENCODED = deferred(r"(?:%[0-9a-fA-F]{2})++")
 _HEX = deferred(r"(?:[0-9a-f]{2})++", re.IGNORECASE)
-_INVISIBLE = Screened("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_TAG_LETTER = Screened("[\U000e0020-\U000e007e]")
+_HIDDEN = Screened(
+    "[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|([\U000e0020-\U000e007e])"
+)
 # Normalising takes quadratic time in a run of accents, so it is done a piece at a time.
 _PIECE = deferred(r".{1,128}[^\0-\x7f]{0,16}", re.DOTALL)
 _MASK = "***"
@@ -52,12 +53,17 @@ def unveil(text: str) -> str:
     """Text as a model reads it: no invisible characters, and plain letters for styled ones."""
     if text.isascii():
         return text
-    text = _TAG_LETTER.sub(lambda tag: chr(ord(tag[0]) & 0x7F), _INVISIBLE.sub("", text))
+    text = _HIDDEN.sub(_as_read, text)
     if unicodedata.is_normalized("NFKC", text):
         return text
     # These two ligatures stand for whole phrases, and would make a text many times as long.
     text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")
     return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
+
+
+def _as_read(hidden: re.Match[str]) -> str:
+    """A tag letter is read as the letter, and an invisible character not at all."""
+    return chr(ord(hidden[1]) & 0x7F) if hidden[1] else ""
 
 
 def sensitive_in(text: str) -> frozenset[Data]:

@@ -53,7 +53,7 @@ _EFFECTS = {
 
 
 def _is_key_store(place: str) -> bool:
-    if not places.KEY_STORE.search(place) or places.SOURCE_FILE.search(place):
+    if places.SOURCE_FILE.search(place) or not places.KEY_STORE.search(place):
         return False
     return place.startswith(("~/.", "/etc/")) or not places.SAMPLE.search(place)
 

@@ -36,12 +36,12 @@ class Row(Struct):
         position = start
         for number, test in enumerate(self.words):
             end = position + 1 if number == 0 and self.anchored else len(operands)
-            found = next(
-                (n for n, text in enumerate(operands[position:end], position) if test(text)), None
-            )
-            if found is None:
+            for text in operands[position:end]:
+                position += 1
+                if test(text):
+                    break
+            else:
                 return None
-            position = found + 1
         if self.complete and position < len(operands):
             return None
         return position if all(holds(options) for holds in self.conditions) else None
@@ -58,13 +58,11 @@ class Table(Struct):
         starts = [0]
         while starts[-1] in options.doubtful and len(starts) < min(len(operands), 8):
             starts.append(len(starts))
-        traits = frozenset[Trait]().union(
-            *(
-                row.traits
-                for row in self.modifiers
-                if any(row.match(options, operands, start) is not None for start in starts)
-            )
-        )
+        traits: frozenset[Trait] = frozenset()
+        for row in self.modifiers:
+            for start in starts:
+                if row.match(options, operands, start) is not None:
+                    traits |= row.traits
         fallback: Row | None = None
         for start in starts:
             first = operands[start] if operands else ""

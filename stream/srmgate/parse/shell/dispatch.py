@@ -1,6 +1,6 @@
 """Find out what one simple command does, from its name."""
 
-
+from srmgate.parse.memo import memo
 from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.catalog import sections, table_for
 from srmgate.parse.shell.flow import Call, Program, Shell, Value, join
@@ -46,7 +46,7 @@ def run_command(shell: Shell, words: list[Value], stdin: Value) -> Value:
     if function := shell.functions.get(first.text):
         return function(arguments, stdin)
     # A command whose very name was downloaded or decoded.
-    if hidden := first.traits & {"remote_code", "obfuscated"}:
+    if first.traits and (hidden := first.traits & {"remote_code", "obfuscated"}):
         shell.emit("execute", first.origin or first.text[:100], hidden)
     name = _program_name(first.text)
     call = Call(shell, name, arguments, stdin)
@@ -65,6 +65,7 @@ def run_command(shell: Shell, words: list[Value], stdin: Value) -> Value:
     return _unknown(call, first.text)
 
 
+@memo(entries=4096, longest=128)
 def _program_name(word: str) -> str:
     if word in PROGRAMS:
         return word

@@ -30,23 +30,25 @@ class Expander:
         self._run = run
 
     def text(self, node: Node) -> str:
-        return self._between(node.start_byte, node.end_byte)
+        return self._source[node.start_byte : node.end_byte].decode("utf-8", "replace")
 
     def is_descriptor(self, node: Node) -> bool:
         """tree-sitter takes the `0` of `0>&1` for an argument."""
         return node.type == "number" and self._source[node.end_byte] in b"<>"
 
-    def starts_a_line(self, after: int, node: Node) -> bool:
-        return self._source.find(b"\n", after, node.start_byte + 1) >= 0
+    def starts_a_line(self, after: int, start: int) -> bool:
+        return self._source.find(b"\n", after, start + 1) >= 0
 
     def _between(self, start: int, end: int) -> str:
-        return self._source[start:end].decode(errors="replace")
+        return self._source[start:end].decode("utf-8", "replace")
 
     def words(self, node: Node) -> Sequence[Value]:
         """The words that one written word becomes."""
         kind = node.type
         if kind == "word":
             return (Value(escapes.unescape_bare(self.text(node).lstrip())),)
+        if kind != "concatenation" and kind not in _SPLITTING:
+            return self._part(node)
         parts = node.children if kind == "concatenation" else [node]
         choices = [self._part(part) for part in parts]
         words = _combine(choices)

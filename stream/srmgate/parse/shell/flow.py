@@ -15,6 +15,7 @@ from srmgate.parse.patterns import deferred
 DEEPEST = 48
 _COPIED_PER_STEP = 32
 _STAND_IN = deferred(r"\$\{(output\d+)\}")
+_PAYLOAD: frozenset[Trait] = frozenset({"payload"})
 _ROOTED = ("/", "~", "$", "%", "\\")
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/", "$null")
 
@@ -36,7 +37,7 @@ class Value(Struct, frozen=True):
 
     def processed(self) -> "Value":
         """What a program makes of it: unknown text, from the same sources."""
-        return Value("", self.data, self.traits.union(("payload",)), self.origin)
+        return Value("", self.data, self.traits | _PAYLOAD, self.origin)
 
     def marked(self, *traits: Trait) -> "Value":
         return Value(self.text, self.data, self.traits.union(traits), self.origin)
@@ -103,7 +104,7 @@ class Shell:
         self.effects[Effect("execute", traits=frozenset({"unparsed"}), subject=subject)] = None
 
     def run(self, words: list[Value], stdin: Value) -> Value:
-        if not words or not self.afford(0):
+        if not words or (self.depth > DEEPEST and not self.afford(0)):
             return NOTHING
         size = sum([len(word.text) for word in words], len(stdin.text) + len(self.directory))
         self.budget.spend(8 + 2 * len(words) + size // _COPIED_PER_STEP)

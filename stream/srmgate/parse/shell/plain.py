@@ -7,10 +7,11 @@ import re
 
 from srmgate.parse.shell.flow import Shell, Value, join
 from srmgate.parse.shell.options import names
+from srmgate.parse.shell.source import prepare
 
 KEYWORDS = names("if then elif else fi for while until do done case esac select function ! { }")
 
-_LONGEST = 4000
+_LONGEST_UNPAID = 4000
 _RESERVED = "|".join(sorted({*KEYWORDS, *names("export declare local readonly typeset unset")}))
 _WORD = r"""[\w./:,@%+~*^-][\w./:=,@%+~*^-]*+|"[^"$`\\\0]*+"|'[^'$\0]*+'"""
 _COMMAND = rf"(?!(?:{_RESERVED})\b)[\w./-]++(?: ++(?:2>&1|2>/dev/null|{_WORD}))*+ *+"
@@ -20,8 +21,11 @@ _TOKEN = re.compile(rf"2>&1|2>/dev/null|(&&|\|\|?|;)|({_WORD})", re.ASCII)
 
 def run_plain(shell: Shell, script: str, stdin: Value) -> Value | None:
     """None if the script needs a real parser."""
-    if len(script) > _LONGEST or not _SCRIPT.fullmatch(script):
+    if not _SCRIPT.fullmatch(script):
         return None
+    if len(script) > _LONGEST_UNPAID:
+        # A long script costs the budget the same, whichever way it is read.
+        prepare(script, shell.budget)
     outputs, words, piped = [], [], stdin
     for separator, word in _TOKEN.findall(script + ";"):
         if word:

@@ -43,6 +43,7 @@ _PLAINER = tuple(
 )
 _EXTENDED_GLOB = deferred(r"[^()\s'\"`$]*+\)")
 _UNFINISHED = deferred(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
+_LEADING_TABS = deferred(r"^\t++", re.MULTILINE)
 _QUOTING = deferred(r"""['"\\]""")
 
 
@@ -155,18 +156,24 @@ class _Scan:
 
     def _read_documents(self) -> None:
         for document, tag, strip in self.waiting:
-            lines = []
-            while self.position < len(self.script):
-                start, end = self.position, self.script.find("\n", self.position)
-                self.position = len(self.script) if end < 0 else end + 1
-                line = self.script[start : self.position]
-                bare = line.lstrip("\t") if strip else line
-                if bare.rstrip("\r\n") == tag:
-                    break
-                if self.open and bare.startswith(tag + ")"):
-                    # Bash lets the bracket of an enclosing substitution share the last line.
-                    self.position -= len(bare) - len(tag)
-                    break
-                lines.append(bare)
-            document.text = "".join(lines)
+            start = self.position
+            text = self.script[start : self._pass_tag(tag, strip)]
+            document.text = _LEADING_TABS.sub("", text) if strip else text
         self.waiting = []
+
+    def _pass_tag(self, tag: str, strip: bool) -> int:
+        """Move past the line that ends a here-document, and give where that line starts."""
+        script, sought = self.script, tag.partition("\n")[0]
+        while self.position < len(script) and (hit := script.find(sought, self.position)) >= 0:
+            start = script.rfind("\n", self.position, hit) + 1 or self.position
+            self.position = script.find("\n", hit) + 1 or len(script)
+            line = script[start : self.position]
+            bare = line.lstrip("\t") if strip else line
+            if bare.rstrip("\r\n") == tag:
+                return start
+            if self.open and bare.startswith(tag + ")"):
+                # Bash lets the bracket of an enclosing substitution share the last line.
+                self.position -= len(bare) - len(tag)
+                return start
+        self.position = len(script)
+        return self.position

@@ -155,7 +155,8 @@ class _Walk:
             kind = child.type
             if kind == "regex":
                 self._shell.give_up("a command that is not valid shell")
-            if words and self._expand.starts_a_line(end, child):
+            start = child.start_byte
+            if words and self._expand.starts_a_line(end, start):
                 # tree-sitter ran two commands together.
                 self._shell.run(words, stdin)
                 words = []
@@ -166,9 +167,9 @@ class _Walk:
                 own.append(child)
             elif kind == "subshell":
                 self.inside(child, stdin)
-            elif not self._expand.is_descriptor(child):
+            elif kind != "number" or not self._expand.is_descriptor(child):
                 more = self._expand.words(child.children[0] if kind == "command_name" else child)
-                if child.start_byte == previous and words and more:
+                if start == previous and words and more:
                     # tree-sitter cuts some words in two, as at a backslash after a quote.
                     more = [join([words.pop(), more[0]]), *more[1:]]
                 words += more

@@ -1,6 +1,5 @@
 """Shells and language runtimes: where their code comes from, and what it does if it is in view."""
 
-
 from srmgate.parse.paths import path_effect
 from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join

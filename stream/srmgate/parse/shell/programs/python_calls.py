@@ -1,6 +1,5 @@
 """What calls to well-known Python functions do."""
 
-
 from collections.abc import Callable
 
 from msgspec import Struct

@@ -1,6 +1,5 @@
 """Logic that table rows share: running a command inside something, queries and API calls."""
 
-
 from srmgate.model.effect import Trait
 from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.flow import NOTHING, Call, Value, join
