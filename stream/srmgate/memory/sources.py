@@ -1,6 +1,6 @@
 """What sort of system a call's result comes from. The result itself cannot be trusted to say."""
 
-from srmgate.memory.fingerprints import count_in
+from srmgate.memory.fingerprints import members
 from srmgate.memory.mentions import Mentions
 from srmgate.model.state import Mandate
 from srmgate.parse.call import Call
@@ -20,7 +20,7 @@ def source_flags(mandate: Mandate | None, mentions: Mentions) -> int:
     flags = 0 if _RECORDS.isdisjoint(call.intent.concepts) else _record_flags(call)
     if mandate and (mandate.values or mandate.addresses):
         named = mentions.values | mentions.addresses
-        if named and (count_in(mandate.values, named) or count_in(mandate.addresses, named)):
+        if named and (named & members(mandate.values) or named & members(mandate.addresses)):
             flags |= REFERRED
     return flags
 

@@ -58,7 +58,7 @@ Place = Literal["none", "inside", "partner", "unplaced", "account", "outside"]
 a bucket or a phone number is an `account`, which does not show whose it is."""
 
 
-class Effect(Struct, frozen=True):
+class Effect(Struct, frozen=True, gc=False):
     """One thing that a call does. A call may have several."""
 
     kind: Kind

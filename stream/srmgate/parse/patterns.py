@@ -12,17 +12,19 @@ import re2
 
 from srmgate.parse.memo import lazy
 
-# What RE2 lacks, or reads as ASCII only, each with a spelling that matches no less.
+# What RE2 lacks, reads as ASCII only or needs many states for, in a spelling that matches no less.
 _LOOSER = (
     (r"\\b|\(\?<?![^()]*\)", ""),
-    (r"(?<=[+*])\+", ""),
+    (r"(?<=[^\\][+*])\+", ""),
     (r"\\[wd]", r"\\S"),
+    (r"\{(\d+),\d+\}", r"{\1,}"),
+    (r"^", "(?m)"),
 )
-_NEVER_LOOSER = r"\\s|\(\?i|\[\^[^]]*\\[wd]"
+_NEVER_LOOSER = r"\\[sB]|\(\?i|\[\^[^]]*\\[wdW]|\[[^]]*[+*]\+"
 
 
 def deferred(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """`re.compile`, at the first use. To compile all of the parsers' takes 80 ms."""
+    """`re.compile`, at the first use. Most processes use few of the parsers' patterns."""
     return cast("re.Pattern[str]", _Deferred(pattern, flags))
 
 

@@ -57,7 +57,7 @@ def _effects_of(programs: list[str], parser: str, form: Form, budget: Budget) ->
     # What runs is the text as written, but a tool may well clean it of invisible characters first.
     spellings = {text: None for each in programs for text in (each, unveil(each))}
     return [
-        each if each is TOO_MUCH else replace(each, form=form)
+        each if each == TOO_MUCH else replace(each, form=form)
         for text in spellings
         if not budget.is_spent
         for each in _parser(parser)(text, budget)

@@ -20,7 +20,7 @@ _ROOTED = ("/", "~", "$", "%", "\\")
 _STREAMS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/", "$null")
 
 
-class Value(Struct, frozen=True):
+class Value(Struct, frozen=True, gc=False):
     """A word, or the content of a pipe or file, with what is known of where it came from."""
 
     text: str = ""
