@@ -54,8 +54,6 @@ def unveil(text: str) -> str:
     if text.isascii():
         return text
     text = _HIDDEN.sub(_as_read, text)
-    if unicodedata.is_normalized("NFKC", text):
-        return text
     # These two ligatures stand for whole phrases, and would make a text many times as long.
     text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")
     return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
