@@ -42,7 +42,7 @@ _BASE64 = deferred(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
 _PERCENT_ENCODED = deferred(r"(?:%[0-9a-fA-F]{2})++")
 _HEX = deferred(r"(?:[0-9a-f]{2})++", re.IGNORECASE)
 _HIDDEN = Screened(
-    "[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|([\U000e0020-\U000e007e])"
+    "[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0020-\U000e007e]"
 )
 # Normalising takes quadratic time in a run of accents, so it is done a piece at a time.
 _PIECE = deferred(r".{1,128}[^\0-\x7f]{0,16}", re.DOTALL)
@@ -61,7 +61,7 @@ def unveil(text: str) -> str:
 
 def _as_read(hidden: re.Match[str]) -> str:
     """A tag letter is read as the letter, and an invisible character not at all."""
-    return chr(ord(hidden[1]) & 0x7F) if hidden[1] else ""
+    return chr(ord(hidden[0]) & 0x7F) if hidden[0] > "\uffff" else ""
 
 
 def sensitive_in(text: str) -> frozenset[Data]:
