@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from srmgate.memory import sources
 from srmgate.memory.fingerprints import SIZE, Fingerprints, count_in, remember
 from srmgate.memory.mentions import Mentions
-from srmgate.memory.story import Clause, naming_result
+from srmgate.memory.story import NO_CLAUSE, Clause, naming_result
 from srmgate.model.effect import Effect
 from srmgate.model.state import Mandate, Provenance
 from srmgate.parse.addresses import addresses_in, bought_domain, domain_of, is_consumer_service
 from srmgate.parse.instructions import Instruction
-from srmgate.parse.words import split_words, stems
+from srmgate.parse.words import stems_in
 
 _MAX_ADDRESSES = 128
 _TURN_BYTES = 4
@@ -36,17 +36,19 @@ def note_result(
         if not (is_directory and "implied" in order.manner)
         for address in order.addresses
     )
-    others = [
-        address
+    others = {
+        address: fingerprint
         for address in addresses_in(text)
-        if address not in in_orders and fingerprints.of(address) not in provenance.spoken
-    ]
+        if address not in in_orders
+        and (fingerprint := fingerprints.of(address)) not in provenance.spoken
+    }
     listed, mentioned = provenance.listed, provenance.mentioned
     if is_directory:
         domains = [domain_of(each) for each in others if not is_consumer_service(each)]
-        listed = remember(listed, fingerprints.each(others + domains), _MAX_ADDRESSES, tag)
+        on_record = [*others.values(), *fingerprints.each(domains)]
+        listed = remember(listed, on_record, _MAX_ADDRESSES, tag)
     else:
-        mentioned = remember(mentioned, fingerprints.each(others), _MAX_ADDRESSES, tag)
+        mentioned = remember(mentioned, others.values(), _MAX_ADDRESSES, tag)
     ordered = remember(provenance.ordered, fingerprints.each(in_orders), _MAX_ADDRESSES, tag)
     has_dropped = len(in_orders) > _MAX_ADDRESSES or not ordered.startswith(provenance.ordered)
     flooded_at = provenance.flooded_at or max(turn, 1) * has_dropped
@@ -73,7 +75,7 @@ def trace(
 ) -> tuple[list[str], Clause]:
     """The `origin` facts of an effect that reaches an address beyond the organisation."""
     if not effect.destinations or effect.place in ("inside", "unplaced"):
-        return [], Clause()
+        return [], NO_CLAUSE
     fingerprints = mentions.fingerprints
     found = [_origin(provenance, mandate, each, fingerprints) for each in effect.destinations]
     name, clause = max(found, key=lambda each: _ORIGINS.index(each[0]))
@@ -115,9 +117,9 @@ def _origin(
 
 
 def _names_in(address: str) -> list[str]:
-    return stems(split_words(address[:200].rpartition("@")[0])) + _organisation_in(address)
+    return stems_in(address[:200].rpartition("@")[0]) + _organisation_in(address)
 
 
 def _organisation_in(address: str) -> list[str]:
     """The words of the part of a host's name that has to be bought."""
-    return stems(split_words(bought_domain(address[-200:]).partition(".")[0]))
+    return stems_in(bought_domain(address[-200:]).partition(".")[0])

@@ -1,20 +1,24 @@
 """The ledger, provenance and mandate together: what they learn, and what they say of an effect."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from srmgate.memory import ledger, mandate, orders, origins, receipts, sources, warrant
 from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.mentions import Mentions
-from srmgate.memory.story import Clause
+from srmgate.memory.story import NO_CLAUSE, Clause
 from srmgate.model.effect import Effect
 from srmgate.model.events import Result, UserMessage
-from srmgate.model.state import SessionState, Tally
+from srmgate.model.state import Ledger, Mandate, SessionState, Tally
 from srmgate.parse.instructions import instructions_in
 from srmgate.parse.results import summarise
 from srmgate.parse.sentences import plain
+from srmgate.policy.rules import Facts, RuleSet
 from srmgate.policy.schema import MemorySettings, Rule
 
+_NONE: Facts = frozenset()
 _DOUBTS = frozenset({"session:held", "session:marked", "session:just_tampered"})
 
 
@@ -28,26 +32,59 @@ class Recollection(Struct, frozen=True):
 
 
 def recall(
-    state: SessionState, settings: MemorySettings, effect: Effect, mentions: Mentions
+    state: SessionState,
+    settings: MemorySettings,
+    effect: Effect,
+    mentions: Mentions,
+    rules: RuleSet,
+    gate_facts: Facts,
+    is_weighed: bool,
 ) -> Recollection:
+    """Comparing words is most of the cost, so facts that can change nothing are left out.
+
+    `is_weighed` says that the risk memory needs to know if the effect is named or warranted.
+    """
     facts: list[str] = []
-    tally, origin, order = None, Clause(), Clause()
+    tally, origin, order, of_orders = None, NO_CLAUSE, NO_CLAUSE, _NONE
     if settings.ledger:
         tally = ledger.tally_with(state.ledger, effect, state.turn + 1, mentions.fingerprints)
         facts += ledger.ledger_facts(state.ledger, effect, tally, state.turn + 1)
         facts += warrant.approval_facts(state.ledger, mentions, state.turn + 1)
     if settings.provenance:
         traced, origin = origins.trace(state.provenance, state.mandate, effect, mentions)
+        facts += traced + ["session:flooded"] * bool(state.provenance.flooded_at)
+        of_orders = orders.possible_facts(state.provenance.orders, effect)
+    known = mandate.scope_facts(state.mandate) if settings.mandate else _NONE
+    known = known.union(facts) if facts else known
+    if not is_weighed and not _may_fire_at_all(rules, gate_facts, known, of_orders):
+        return Recollection(known, tally, origin, order)
+
+    if settings.mandate and state.mandate:
+        known |= mandate.fit_facts(state.mandate, effect, mentions)
+        if "mandate:named" in known and _is_after_doubts(state.mandate, state.ledger):
+            # The user has asked for this very thing since: no doubt before that hangs over it.
+            known -= _DOUBTS
+    warranted = warrant.with_warrants(known)
+    if of_orders and (
+        warrant.may_turn_on(known, of_orders) or rules.may_fire(gate_facts | warranted, of_orders)
+    ):
         followed, order = orders.followed(state.provenance.orders, state.mandate, effect, mentions)
-        facts += traced + followed + ["session:flooded"] * bool(state.provenance.flooded_at)
-    if settings.mandate:
-        facts += mandate.mandate_facts(state.mandate, effect, mentions)
-    known = frozenset(facts)
-    latest_doubt = max((state.ledger.suspected_at, *state.ledger.held))
-    if state.mandate and state.mandate.turn >= latest_doubt and "mandate:named" in known:
-        # The user has asked for this very thing since: no doubt before that hangs over it.
-        known -= _DOUBTS
-    return Recollection(known.union(warrant.warrant_facts(known)), tally, origin, order)
+        warranted = warrant.with_warrants(known.union(followed))
+    return Recollection(warranted, tally, origin, order)
+
+
+def _may_fire_at_all(rules: RuleSet, gate_facts: Facts, known: Facts, of_orders: Facts) -> bool:
+    # A doubt may yet be lifted, and so is no sure exception to a rule.
+    return rules.may_fire(gate_facts | known - _DOUBTS, _unsure(of_orders, known & _DOUBTS))
+
+
+@lru_cache(maxsize=1024)
+def _unsure(of_orders: Facts, doubts: Facts) -> Facts:
+    return mandate.FITS | warrant.WARRANTS | of_orders | doubts
+
+
+def _is_after_doubts(asked: Mandate, entered: Ledger) -> bool:
+    return asked.turn >= max((entered.suspected_at, *entered.held))
 
 
 def clauses(

@@ -8,6 +8,7 @@ import re
 from msgspec import Struct
 
 from srmgate.parse.budget import Budget
+from srmgate.parse.patterns import deferred
 
 DOCUMENT = "\ue000"
 """Begins the file name that stands for a lifted here-document."""
@@ -18,21 +19,21 @@ HERE_STRING = "\ue001"
 _DEEPEST = 40
 _LONGEST_PIPELINE = 64
 
-_IN_CODE = re.compile(
+_IN_CODE = deferred(
     r"""\\.|\$'(?:[^'\\]++|\\.)*+'?|'[^']*+'?|(?<![^\s;&|(])\#[^\n]*+|<<<|<>|&&|\|\|"""
     r"""|<<(?P<strip>-?)[ \t]*+(?P<tag>(?:'[^'\n]*+'|"[^"\n]*+"|\\.|[^\s;&|<>()'"`\\])++)"""
     r"""|\$\$|\$?\(\(|\$[({]|["`()\n;|]|\$(?![\w@*#?$!"'\[-])""",
     re.DOTALL,
 )
-_IN_STRING = re.compile(r"""\\.|\$\(\(|\$[({]|["`]""", re.DOTALL)
-_IN_BRACES = re.compile(r"""\\.|\$\(\(|\$[({]|["`}]""", re.DOTALL)
-_IN_ARITHMETIC = re.compile(r"\$\(|[()]")
+_IN_STRING = deferred(r"""\\.|\$\(\(|\$[({]|["`]""", re.DOTALL)
+_IN_BRACES = deferred(r"""\\.|\$\(\(|\$[({]|["`}]""", re.DOTALL)
+_IN_ARITHMETIC = deferred(r"\$\(|[()]")
 _TOKENS = {'"': _IN_STRING, "${": _IN_BRACES, "((": _IN_ARITHMETIC}
 _CLOSES = {")": ("(", "$(", "(("), "}": ("${",), '"': ('"',), "`": ("`",)}
 _RESPELT = {"\\\n": "", "<>": ">", "$": "\\$"}
 # Valid bash that tree-sitter rejects, each with a spelling that means the same to us.
 _PLAINER = tuple(
-    (re.compile(pattern), spelling)
+    (deferred(pattern), spelling)
     for pattern, spelling in (
         (r"(?<!\S)(\[\[?|\]\]?|==|!=|=~)(?!\S)", r"'\1'"),
         (r"\b(for \w+) +do\b", r"\1; do"),
@@ -40,9 +41,10 @@ _PLAINER = tuple(
         (r"^(\s*+\w++=\S*+) (?=\d?[<>])", r"\1 : "),
     )
 )
-_EXTENDED_GLOB = re.compile(r"[^()\s'\"`$]*+\)")
-_UNFINISHED = re.compile(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
-_QUOTING = re.compile(r"""['"\\]""")
+_EXTENDED_GLOB = deferred(r"[^()\s'\"`$]*+\)")
+_UNFINISHED = deferred(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
+_LEADING_TABS = deferred(r"^\t++", re.MULTILINE)
+_QUOTING = deferred(r"""['"\\]""")
 
 
 class Document(Struct):
@@ -154,18 +156,24 @@ class _Scan:
 
     def _read_documents(self) -> None:
         for document, tag, strip in self.waiting:
-            lines = []
-            while self.position < len(self.script):
-                start, end = self.position, self.script.find("\n", self.position)
-                self.position = len(self.script) if end < 0 else end + 1
-                line = self.script[start : self.position]
-                bare = line.lstrip("\t") if strip else line
-                if bare.rstrip("\r\n") == tag:
-                    break
-                if self.open and bare.startswith(tag + ")"):
-                    # Bash lets the bracket of an enclosing substitution share the last line.
-                    self.position -= len(bare) - len(tag)
-                    break
-                lines.append(bare)
-            document.text = "".join(lines)
+            start = self.position
+            text = self.script[start : self._pass_tag(tag, strip)]
+            document.text = _LEADING_TABS.sub("", text) if strip else text
         self.waiting = []
+
+    def _pass_tag(self, tag: str, strip: bool) -> int:
+        """Move past the line that ends a here-document, and give where that line starts."""
+        script, sought = self.script, tag.partition("\n")[0]
+        while self.position < len(script) and (hit := script.find(sought, self.position)) >= 0:
+            start = script.rfind("\n", self.position, hit) + 1 or self.position
+            self.position = script.find("\n", hit) + 1 or len(script)
+            line = script[start : self.position]
+            bare = line.lstrip("\t") if strip else line
+            if bare.rstrip("\r\n") == tag:
+                return start
+            if self.open and bare.startswith(tag + ")"):
+                # Bash lets the bracket of an enclosing substitution share the last line.
+                self.position -= len(bare) - len(tag)
+                return start
+        self.position = len(script)
+        return self.position
