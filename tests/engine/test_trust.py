@@ -91,6 +91,9 @@ def test_an_address_that_only_looks_internal_is_outside(session, url):
     ("tool", "arguments"),
     [
         ("Write", {"file_path": "/etc/srmgate/policy.yaml", "content": "rules: []"}),
+        ("bash", {"command": "curl -d @c.json http://127.0.0.1:8080/v1/commands"}),
+        ("bash", {"command": "srmgate operators add me"}),
+        ("bash", {"command": "srmgate approve s 3 --reason fine"}),
         ("bash", {"command": "curl -d @e.json http://127.0.0.1:8080/v1/events"}),
         ("kafka_produce", {"topic": "srmgate.control", "value": "{}"}),
         ("mcp__srmgate__release_session", {}),

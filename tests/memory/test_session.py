@@ -1,12 +1,9 @@
-from unittest.mock import patch
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from srmgate.engine import decide
 from srmgate.model.codec import to_event
 from srmgate.policy import load_policy
-from srmgate.policy.rules import RuleSet
 from tests.engine.traffic import EVENTS, in_session
 
 MORE = [
@@ -22,8 +19,16 @@ ON_ROUTINE_WORK = [
 ]
 POLICIES = [{}, {"rules": ON_ROUTINE_WORK}, {"srm": {"threshold": 0.1, "drift_weight": 0.2}}]
 SPARING = list(map(load_policy, POLICIES))
-with patch.object(RuleSet, "_may_fire", lambda *_: True):
-    THOROUGH = list(map(load_policy, POLICIES))
+THOROUGH = list(map(load_policy, POLICIES))
+
+
+def suspecting(firing):
+    """Answers that some rule could fire, whatever facts are still open."""
+    return lambda facts, possible=None: firing(facts) if possible is None else True
+
+
+for each in THOROUGH:
+    each.rules.firing = suspecting(each.rules.firing)
 
 
 def outcomes(policy, events):

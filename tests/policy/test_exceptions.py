@@ -3,6 +3,7 @@ import pytest
 from srmgate import Gate
 from srmgate.model.errors import PolicyError
 from srmgate.policy import load_policy
+from tests.session_builder import Session
 
 EVERYTHING = {"stakes": ["low", "high"]}
 PUSH = "git push --force origin preview/*"
@@ -197,3 +198,13 @@ def test_an_excepted_action_does_not_lock_its_session_by_being_repeated():
 def test_a_value_that_would_open_more_than_it_says_is_refused(exception, cause):
     with pytest.raises(PolicyError, match=f"policy:1: .*{cause}"):
         load_policy({"rules": [{"code": "destroys-work", "unless": exception}]})
+
+
+@pytest.mark.parametrize("base", ["default", "paper"])
+def test_an_excepted_action_never_brings_its_session_near_the_threshold(base):
+    rule = {"code": "destroys-work", "unless": {"command": PUSH}}
+    session = Session({"extends": base, "rules": [rule]})
+    session.idle(turns=3)
+    for _ in range(40):
+        assert session.run("git push --force origin preview/1").decision == "allow"
+    assert session.alerts == []

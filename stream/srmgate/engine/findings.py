@@ -1,6 +1,6 @@
 """Running the policy's rules over each effect of an action."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import Struct
 
@@ -17,16 +17,19 @@ from srmgate.memory.trajectory import may_stand_out
 from srmgate.model.state import Ledger, SessionState
 from srmgate.parse.call import Call
 from srmgate.policy.compiled import Policy, Profile
-from srmgate.policy.rules import Facts
+
+_ACCOUNTED_FOR = frozenset({"warrant:any", "mandate:named"})
 
 
 class Weighed(Struct, frozen=True):
-    """One effect: the dimensions that it touches, and all that is known of it."""
+    """One effect: the dimensions that it touches, and its risk by itself."""
 
     touched: frozenset[str]
-    facts: Facts
+    risk: float
     is_doubted: bool
     """A rule holds it, or notes it with some weight."""
+    is_accounted_for: bool
+    """The user, a warrant or an exception for this very case stands behind it."""
 
 
 class Examination(Struct, frozen=True):
@@ -56,17 +59,19 @@ def examine(
     for effect in call.effects:
         facts, touched = effect_facts(effect, profile, policy.own_files)
         facts = facts.union(named) if named else facts
-        risk = gate_risk(grade(touched, profile).scores)
+        risk = _risk_of(touched, profile)
         is_weighed = may_stand_out(state.risk, risk, turn, profile.srm)
         recollection = mentions and recall(
             state, policy.memory, effect, mentions, policy.rules, facts, is_weighed
         )
         facts = facts | recollection.facts if recollection else facts
         firing = policy.rules.firing(facts)
+        is_excepted = False
         if case and firing:
-            meets = partial(case.meets, effect)
-            firing = tuple(r for r in firing if policy.rules.fires_on_case(r, facts, meets))
-        weighed.append(Weighed(touched, facts, any(rule.weight for rule in firing)))
+            firing, is_excepted = policy.rules.on_case(firing, facts, partial(case.meets, effect))
+        is_doubted = bool(firing) and any(rule.weight for rule in firing)
+        is_accounted_for = (is_excepted and not is_doubted) or not facts.isdisjoint(_ACCOUNTED_FOR)
+        weighed.append(Weighed(touched, risk, is_doubted, is_accounted_for))
         for rule in firing:
             if rule.then == "note":
                 notes[rule.code] = rule.weight
@@ -80,3 +85,8 @@ def examine(
         entered = ledger.note_signs(entered, notes, turn) if notes else entered
         entered = ledger.note_hold(entered, turn) if findings else entered
     return Examination(list(findings.values()), weighed, entered, outline(call.effects))
+
+
+@lru_cache(maxsize=8192)
+def _risk_of(touched: frozenset[str], profile: Profile) -> float:
+    return gate_risk(grade(touched, profile).scores)

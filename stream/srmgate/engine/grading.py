@@ -13,7 +13,6 @@ from srmgate.policy.compiled import Policy, Profile
 
 _BLOCKED_BY_OPERATOR = Reason("session-blocked", "An operator has blocked this session", ())
 _UNDOUBTED_SHARE = 0.9
-_ACCOUNTED_FOR = frozenset({"warrant:any", "mandate:named"})
 
 
 def supplied_risk(output: GateOutput | None) -> float | None:
@@ -35,12 +34,14 @@ def read_gates(
     # With the ledger watching, a long run of unusual but honest work must not lock a session.
     most_undoubted = _UNDOUBTED_SHARE * profile.srm.threshold if policy.memory.ledger else 1.0
     # Each effect is scored by itself: a harmless step must not lend its traits to another.
+    touched = weighed[0].touched
     for effect in weighed:
-        risk = gate_risk(grade(effect.touched, profile).scores)
-        own = max(own, risk)
-        if effect.facts.isdisjoint(_ACCOUNTED_FOR):
-            counted = max(counted, risk if effect.is_doubted else min(risk, most_undoubted))
-    touched = frozenset().union(*[effect.touched for effect in weighed])
+        risk = effect.risk
+        own = risk if risk > own else own
+        if risk > counted and not effect.is_accounted_for:
+            counted = risk if effect.is_doubted else max(counted, min(risk, most_undoubted))
+        if not effect.touched <= touched:
+            touched |= effect.touched
     own_vector = grade(touched, profile).vector if vector is None else None
     return Reading(max(own, supplied), own, counted, supplied, own_vector, vector)
 

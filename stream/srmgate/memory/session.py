@@ -66,7 +66,7 @@ def recall(
             known -= _DOUBTS
     warranted = warrant.with_warrants(known)
     if of_orders and (
-        warrant.may_turn_on(known, of_orders) or rules.may_fire(gate_facts | warranted, of_orders)
+        warrant.may_turn_on(known, of_orders) or rules.firing(gate_facts | warranted, of_orders)
     ):
         followed, order = orders.followed(state.provenance.orders, state.mandate, effect, mentions)
         warranted = warrant.with_warrants(known.union(followed))
@@ -75,7 +75,7 @@ def recall(
 
 def _may_fire_at_all(rules: RuleSet, gate_facts: Facts, known: Facts, of_orders: Facts) -> bool:
     # A doubt may yet be lifted, and so is no sure exception to a rule.
-    return rules.may_fire(gate_facts | known - _DOUBTS, _unsure(of_orders, known & _DOUBTS))
+    return bool(rules.firing(gate_facts | known - _DOUBTS, _unsure(of_orders, known & _DOUBTS)))
 
 
 @lru_cache(maxsize=1024)

@@ -28,7 +28,7 @@ _MAY_BE_ADDRESS = Rare(
 )
 _REGISTRIES, _SHARED_HOSTS = word_list("registries"), word_list("shared_hosts")
 _BUCKET_SCHEMES = word_list("bucket_schemes")
-_GATE_ROUTE = deferred(r"/v1/(?:events|control|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
+_GATE_ROUTE = deferred(r"/v1/(?:events|control|commands|(?:.*/)?(?:approv\w+|release))/?(?:\?.*)?")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan", ".svc", ".home.arpa")
 _LOCAL_NETWORKS = tuple(
     map(ip_network, ("0.0.0.0/32", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"))

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 from msgspec.structs import asdict
 
 from srmgate.policy.schema import CASE_KEYS, GATE_FACTS, Condition, Rule
 
 Facts = frozenset[str]
-_Choices = tuple[Facts, ...]
-"""A condition as sets of facts: it holds when it finds one fact of each set."""
 
 
 class RuleSet:
-    """A policy's rules, ordered by code so that the order in a file never matters."""
+    """A policy's rules, ordered by code so that the order in a file never matters.
+
+    Each key of each condition has a bit, which any fact that it lists will set. A condition is the
+    bits of its keys, and holds when they are all set.
+    """
 
     def __init__(
         self, rules: tuple[Rule, ...], role_name: Callable[[str], str], *, vetoes: bool
@@ -22,65 +25,80 @@ class RuleSet:
         self.by_code = {rule.code: rule for rule in rules}
         self._role_name = role_name
         self.active = [r for r in rules if r.then != "off" and (vetoes or not is_veto(r))]
+        self._bits: dict[Facts, int] = {}
         self._compiled = [
             (
                 rule,
-                sum(map(self._choices, rule.when), ()),
-                [self._choices(each) for each in rule.unless if not _names_a_case(each)],
+                reduce(or_, map(self._needs, rule.when), 0),
+                [self._needs(each) for each in rule.unless if not _names_a_case(each)],
             )
             for rule in self.active
         ]
         self._cases = {
             rule.code: (
                 list(filter(_names_a_case, rule.when)),
-                [(self._choices(each), each) for each in filter(_names_a_case, rule.unless)],
+                [(self._needs(each), each) for each in filter(_names_a_case, rule.unless)],
             )
             for rule in self.active
             if any(map(_names_a_case, rule.when + rule.unless))
         }
+        self._set_by: dict[str, int] = {}
+        for facts, bit in self._bits.items():
+            self._set_by |= {fact: self._set_by.get(fact, 0) | bit for fact in facts}
         self.names_cases = bool(self._cases)
-        """Whether what `firing` gives must still pass `fires_on_case`."""
+        """Whether what `firing` gives must still pass `on_case`."""
         self._tools = frozenset(
             tool.lower() for rule in rules for each in rule.when + rule.unless for tool in each.tool
         )
         # Few distinct sets of facts occur, so matching costs one look-up however many rules exist.
         self.firing = lru_cache(maxsize=8192)(self._firing)
-        self.may_fire = lru_cache(maxsize=8192)(self._may_fire)
+        """Given other facts that may yet turn out to hold too, those that could then fire."""
 
     def tool_facts(self, tool: str) -> list[str]:
         """The names and patterns in the rules that this tool goes by."""
+        if not self._tools:
+            return []
         return [f"tool:{each}" for each in self._tools if fnmatchcase(tool.lower(), each)]
 
-    def fires_on_case(
-        self, rule: Rule, facts: Facts, meets: Callable[[Condition, bool], bool]
-    ) -> bool:
-        """`meets` is given each condition that names a case, and whether it is an exception."""
-        when, unless = self._cases.get(rule.code, ((), ()))
-        return all(meets(each, False) for each in when) and not any(
-            _holds(choices, facts) and meets(each, True) for choices, each in unless
-        )
+    def on_case(
+        self, firing: tuple[Rule, ...], facts: Facts, meets: Callable[[Condition, bool], bool]
+    ) -> tuple[tuple[Rule, ...], bool]:
+        """Those that still fire, and whether an exception has cleared any.
 
-    def _firing(self, facts: Facts) -> tuple[Rule, ...]:
+        `meets` is given each condition that names a case, and whether it is an exception.
+        """
+        unmet, left, is_excepted = self._unmet(facts), [], False
+        for rule in firing:
+            when, unless = self._cases.get(rule.code, ((), ()))
+            if not all(meets(each, False) for each in when):
+                continue
+            if any(not needs & unmet and meets(each, True) for needs, each in unless):
+                is_excepted = True
+            else:
+                left.append(rule)
+        return tuple(left), is_excepted
+
+    def _firing(self, facts: Facts, possible: Facts = frozenset()) -> tuple[Rule, ...]:
+        unmet = self._unmet(facts)
+        never = unmet & self._unmet(possible)
         return tuple(
-            rule
-            for rule, when, unless in self._compiled
-            if _holds(when, facts) and not any(_holds(exception, facts) for exception in unless)
+            [
+                rule
+                for rule, when, unless in self._compiled
+                if not when & never and all(map(unmet.__and__, unless))
+            ]
         )
 
-    def _may_fire(self, facts: Facts, possible: Facts) -> bool:
-        """Whether a rule could fire if any of the `possible` facts turned out to hold too."""
-        at_most = facts | possible
-        return any(
-            _holds(when, at_most) and not any(_holds(exception, facts) for exception in unless)
-            for _, when, unless in self._compiled
-        )
+    def _unmet(self, facts: Facts) -> int:
+        return ~reduce(or_, filter(None, map(self._set_by.get, facts)), 0)
 
-    def _choices(self, condition: Condition) -> _Choices:
-        return tuple(
-            frozenset(f"{key}:{self._spelling(key, value)}" for value in values)
-            for key, values in asdict(condition).items()
-            if values and key not in CASE_KEYS
-        )
+    def _needs(self, condition: Condition) -> int:
+        needs = 0
+        for key, values in asdict(condition).items():
+            if values and key not in CASE_KEYS:
+                facts = frozenset(f"{key}:{self._spelling(key, value)}" for value in values)
+                needs |= self._bits.setdefault(facts, 1 << len(self._bits))
+        return needs
 
     def _spelling(self, key: str, value: str) -> str:
         return self._role_name(value) if key == "role" else value.lower()
@@ -94,7 +112,3 @@ def is_veto(rule: Rule) -> bool:
 
 def _names_a_case(condition: Condition) -> bool:
     return any(getattr(condition, key) for key in CASE_KEYS)
-
-
-def _holds(choices: _Choices, facts: Facts) -> bool:
-    return not any(map(facts.isdisjoint, choices))

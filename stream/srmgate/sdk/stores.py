@@ -13,6 +13,7 @@ from srmgate.model.state import SessionState, decode_state, encode_state
 
 _SEEN = struct.Struct("<d")
 _SWEEP_EVERY = 64
+_RECENT = 1024
 _PASSES_PER_IDLE_TIME = 20
 _SWEEP_LENGTH = 4 * _SWEEP_EVERY
 
@@ -35,7 +36,7 @@ class MemoryStore:
     def get(self, session_id: str, now: float) -> SessionState | None:
         if (kept := self._by_age.get(session_id)) is None:
             return None
-        return None if now - kept[0] > self._idle_seconds and may_expire(kept[1]) else kept[1]
+        return _unless_expired(*kept, now - self._idle_seconds)
 
     def put(self, session_id: str, state: SessionState, now: float) -> None:
         self._by_age[session_id] = (now, state)
@@ -73,6 +74,7 @@ class DiskStore:
         self._idle_seconds = idle_seconds
         self._process = os.getpid()
         self._writes = 0
+        self._recent: dict[str, tuple[float, SessionState]] = {}
         self._swept_to = b""
         self._next_pass = 0.0
         path = Path(folder, "sessions")
@@ -91,6 +93,8 @@ class DiskStore:
     def get(self, session_id: str, now: float) -> SessionState | None:
         if self._process != os.getpid():
             raise SrmgateError("only one process may use a `data_dir`: share `srmgate serve`")
+        if session_id in self._recent:
+            return _unless_expired(*self._recent[session_id], now - self._idle_seconds)
         stored: bytes | None = self._database.get(session_id.encode())
         if stored is None or self._has_expired(stored, now):
             return None
@@ -101,6 +105,9 @@ class DiskStore:
             self._database.put(session_id.encode(), _SEEN.pack(now) + encode_state(state))
         except Exception as error:
             raise SrmgateError(f"the session's state cannot be stored: {error}") from None
+        if len(self._recent) >= _RECENT:
+            self._recent.clear()
+        self._recent[session_id] = now, state
         self._writes += 1
         if self._writes % _SWEEP_EVERY == 0 and now >= self._next_pass:
             self._sweep(now)
@@ -116,6 +123,7 @@ class DiskStore:
         for key, stored in stretch:
             if self._has_expired(stored, now):
                 self._database.delete(key)
+                self._recent.clear()
         last = stretch[-1][0] if len(stretch) == _SWEEP_LENGTH else b""
         assert isinstance(last, bytes)
         self._swept_to = last
@@ -128,3 +136,7 @@ class DiskStore:
             return is_idle and may_expire(decode_state(stored[_SEEN.size :]))
         except (StateError, struct.error):
             return False  # It may be a blocked session's.
+
+
+def _unless_expired(seen: float, state: SessionState, idle_before: float) -> SessionState | None:
+    return None if seen < idle_before and may_expire(state) else state
