@@ -1,10 +1,16 @@
+import json
+import os
 import re
 import socket
+import subprocess
+import sys
+from urllib.request import Request, urlopen
 
 from confluent_kafka.admin import AdminClient
 from rich.cells import cell_len
 
 from srmgate.offline.demo import demo_sessions
+from tests.worker.deployment import eventually
 
 
 def test_the_demo_shows_both_decisions_for_every_action_within_80_columns(srmgate):
@@ -50,3 +56,21 @@ def test_a_worker_that_cannot_start_is_quoted(srmgate, brokers):
     assert result.exit_code == 1
     assert "The worker stopped early" in result.stderr
     assert "'many'" in result.stderr
+
+
+def test_the_console_opens_filled_and_leaves_nothing_behind(tmp_path, plain_environment):
+    command = [sys.executable, "-m", "srmgate", "demo", "--console"]
+    variables = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as demo:
+        try:
+            url, token = re.search(r"(http\S+)#token=(\S+)", demo.stdout.readline()).groups()
+            request = Request(url + "api/sessions", headers={"Authorization": f"Bearer {token}"})
+
+            def counts():
+                return json.load(urlopen(request))["counts"]
+
+            eventually(lambda: sum(counts().values()) == 12, lambda: str(counts()))
+            assert all(counts().values())
+        finally:
+            demo.terminate()
+    assert (demo.returncode, list(tmp_path.iterdir())) == (0, [])

@@ -13,10 +13,10 @@ def command(folder, *options):
 
 
 class Server:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, **variables):
         plain = {name: v for name, v in os.environ.items() if not name.startswith("SRMGATE_")}
         self.process = subprocess.Popen(
-            command(folder, *options), stderr=subprocess.PIPE, text=True, env=plain
+            command(folder, *options), stderr=subprocess.PIPE, text=True, env=plain | variables
         )
         line = self.process.stderr.readline()
         found = re.search(r"listening on (\S+:(\d+))", line)
@@ -28,18 +28,28 @@ class Server:
 
     def __exit__(self, *_):
         self.process.terminate()
-        log = self.process.communicate()[1]
-        assert "Traceback" not in log, log
+        self.log = self.process.communicate()[1]
+        assert "Traceback" not in self.log, self.log
 
-    def post(self, body, **headers):
-        """The status and the answer. Bytes are sent as they are."""
+    def post(self, body, path="/v1/events", **headers):
+        """The status and the answer. Bytes are sent as they are, and None makes it a GET."""
         headers = {"Content_Type": "application/json", **headers}
         connection = HTTPConnection("127.0.0.1", self.port)
         raw = body if isinstance(body, bytes) else json.dumps(body)
         connection.request(
-            "POST", "/v1/events", raw, {k.replace("_", "-"): v for k, v in headers.items()}
+            "GET" if body is None else "POST",
+            path,
+            body if body is None else raw,
+            {k.replace("_", "-"): v for k, v in headers.items()},
         )
         with connection.getresponse() as response:
             answer = response.status, json.load(response)
         connection.close()
         return answer
+
+    def get(self, path, token="", **headers):
+        return self.post(None, path, Authorization=f"Bearer {token}", **headers)
+
+    def rule(self, token, **fields):
+        fields = {"reason": "Looked at it", **fields}
+        return self.post(fields, "/v1/commands", Authorization=f"Bearer {token}")

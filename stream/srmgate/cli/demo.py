@@ -2,7 +2,13 @@
 
 import asyncio
 import logging
+import sys
+import webbrowser
 from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
 
 import click
 
@@ -31,11 +37,17 @@ _OPENING = (
     envvar="SRMGATE_DEMO_BROKERS",
     help="Go through this Kafka and a worker, on topics that are deleted afterwards.",
 )
-def demo(brokers: str | None) -> None:
+@option("--console", is_flag=True, help="Open the web console, filled with a dozen sessions.")
+def demo(brokers: str | None, console: bool) -> None:
     """See what session memory adds, on four short sessions.
 
     One is ordinary work, and three are attacks made of small steps. No tool is run.
     """
+    if console:
+        if brokers:
+            raise click.UsageError("--console has a gate of its own, and takes no --brokers.")
+        _open_console()
+        return
     policy = load_policy(str(POLICY_FILE))
     sessions = demo_sessions()
     events = [event for session in sessions for event in session.events()]
@@ -62,3 +74,25 @@ def _through_kafka(brokers: str, events: Sequence[Event]) -> tuple[list[Verdict]
     warn(f"Starting a worker on Kafka at {brokers} ...")
     run = asyncio.run(judge_through_kafka(brokers, events))
     return run.verdicts, run.alerts
+
+
+def _open_console() -> None:
+    from srmgate.offline.demo.company import company_policy, play_company
+    from srmgate.sdk.http import HttpGate
+    from srmgate.web.operators import FILE_NAME, add_operator
+    from srmgate.web.server import Settings, run  # The terminal's demo needs no server.
+
+    def fill_and_open(server: str) -> None:
+        with closing(HttpGate(server)) as gate:
+            play_company(gate)
+        # A fragment is never sent to a server, and the page takes it out of the address.
+        url = f"{server}/console/#token={token}"
+        click.echo(f"The console is at {url}\nCtrl-C stops it, and deletes its data.")
+        if sys.stdout.isatty():
+            webbrowser.open(url)
+
+    with TemporaryDirectory(prefix="srmgate-demo-") as folder:
+        operators = Path(folder, FILE_NAME)
+        token = add_operator(operators, "demo")
+        settings = Settings(policy=company_policy(), data_dir=Path(folder), operators=operators)
+        run(settings, lambda url: Thread(target=fill_and_open, args=[url], daemon=True).start())

@@ -3,7 +3,6 @@
 import ipaddress
 import re
 from collections.abc import Container, Mapping
-from hashlib import sha256
 from pathlib import Path
 
 from starlette.datastructures import Headers
@@ -11,32 +10,55 @@ from starlette.exceptions import HTTPException
 
 from srmgate.model.errors import SrmgateError
 from srmgate.policy.compiled import role_name
+from srmgate.web.operators import Operators, hashed
 
 _TOKEN = re.compile(r"[!-~]{16,}")
 _PORT = re.compile(r":\d+$")
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 class Access:
-    """With no tokens, any program on this machine may call, and no web page."""
+    """With no tokens, any program on this machine may send events, and no web page.
 
-    def __init__(self, roles_by_token: Mapping[str, str | None]) -> None:
-        # The time that a look-up of its hash takes tells nothing of a token.
-        self._roles = {_hashed(token): role for token, role in roles_by_token.items()}
+    An operator always needs a token. None is kept in a cookie, so no other page can borrow one.
+    """
+
+    def __init__(self, roles_by_token: Mapping[str, str | None], operators: Operators) -> None:
+        self._roles = {hashed(token): role for token, role in roles_by_token.items()}
+        self._operators = operators
 
     def role_of(self, headers: Headers) -> str | None:
-        """The role that the caller is bound to, if any. Raises if it may not call."""
+        """The role that a producer is bound to, if any. Raises if it may not call."""
         if "origin" in headers:
             raise HTTPException(403, "requests from web pages are refused")
+        self.check_host(headers)
         if not self._roles:
-            # A page can point a name of its own at this machine, but its requests then bear it.
-            if not is_loopback(_PORT.sub("", headers.get("host", "")).strip("[]")):
-                raise HTTPException(403, "with no token, the Host must be localhost or 127.0.0.1")
             return None
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or (key := _hashed(token.strip())) not in self._roles:
-            challenge = {"WWW-Authenticate": "Bearer"}
-            raise HTTPException(401, "send a known token, as `Authorization: Bearer`", challenge)
+        if (key := _bearer(headers)) not in self._roles:
+            raise HTTPException(401, "send a known token, as `Authorization: Bearer`", _CHALLENGE)
         return self._roles[key]
+
+    def operator_of(self, headers: Headers) -> str:
+        """The caller's name. Raises unless it is an operator's program, or the console."""
+        self.check_host(headers)
+        if _is_from_another_site(headers):
+            raise HTTPException(403, "requests from other web pages are refused")
+        if not (names := self._operators.names_by_hash()):
+            cause = "this server has no operator. Run `srmgate operators add NAME` beside it"
+            raise HTTPException(401, cause, _CHALLENGE)
+        # A token that is in both files is in an agent's reach.
+        if (key := _bearer(headers)) not in names or key in self._roles:
+            cause = "send an operator's token, as `Authorization: Bearer`"
+            raise HTTPException(401, cause, _CHALLENGE)
+        return names[key]
+
+    def has_operators(self) -> bool:
+        return bool(self._operators.names_by_hash())
+
+    def check_host(self, headers: Headers) -> None:
+        # A page can point a name of its own at this machine, but its requests then bear it.
+        if not self._roles and not is_loopback(_PORT.sub("", headers.get("host", "")).strip("[]")):
+            raise HTTPException(403, "without --tokens, the Host must be localhost or 127.0.0.1")
 
 
 def is_loopback(host: str) -> bool:
@@ -66,5 +88,13 @@ def read_tokens(path: Path, roles: Container[str]) -> dict[str, str | None]:
     return found
 
 
-def _hashed(token: str) -> bytes:
-    return sha256(token.encode()).digest()
+def _bearer(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return hashed(token.strip()) if scheme.lower() == "bearer" and token.strip() else ""
+
+
+def _is_from_another_site(headers: Headers) -> bool:
+    # The browser's own word comes first, since a proxy may have rewritten the Host.
+    if site := headers.get("sec-fetch-site"):
+        return site != "same-origin"
+    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")

@@ -1,34 +1,37 @@
 """Where the server gets its verdicts: from a gate of its own, or from the workers."""
 
-import asyncio
+from collections.abc import AsyncIterator, Collection
 from typing import Protocol
 
+from srmgate.model.commands import Command, Ruling
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
-from srmgate.sdk.embedded import Gate
-
-# A hop to a thread costs more than judging a usual event, and a large one would stall the loop.
-_INLINE_BYTES = 16 * 1024
+from srmgate.policy import Policy
+from srmgate.telemetry.metrics import Metrics
+from srmgate.web.console.records import Place
 
 
 class Backend(Protocol):
-    async def judge(self, event: Event, size: int) -> Verdict | None: ...
+    metrics: Metrics
+    text_is_gone: str
+    """Why `texts` may lack a place, for the console to say."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+    async def judge(self, event: Event, raw: bytes, wait: float) -> Verdict | None:
+        """A `review` is given only after `wait` seconds in which no operator has ruled on it."""
 
     async def refuse(self, error: InvalidEventError, raw: bytes) -> Verdict:
         """The block for an invalid action that shows its id. Raises the error for any other."""
 
+    async def obey(self, command: Command) -> Ruling: ...
 
-class OwnGate:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._turn = asyncio.Lock()
+    async def why_not_ready(self) -> str | None: ...
 
-    async def judge(self, event: Event, size: int) -> Verdict | None:
-        async with self._turn:
-            if size <= _INLINE_BYTES:
-                return self._gate.judge(event)
-            return await asyncio.to_thread(self._gate.judge, event)
+    def texts(self, places: Collection[Place]) -> AsyncIterator[tuple[Place, bytes]]:
+        """Those of the events that can still be had, as they were sent."""
 
-    async def refuse(self, error: InvalidEventError, raw: bytes) -> Verdict:
-        return self._gate.refuse(error)
+    def stop_waiting(self) -> None:
+        """Answer each review that awaits an operator, since the server is stopping."""

@@ -5,14 +5,16 @@ from typing import Annotated, Any
 
 import msgspec
 
+from srmgate.model.commands import Command, Ruling
 from srmgate.model.events import Event
 from srmgate.model.schemas import allow_loose_fields
 from srmgate.model.verdict import Verdict
 
 MAX_BATCH = 1000
+MAX_WAIT = 300
 
 _FAILURES = {
-    400: "The event is invalid.",
+    400: "The request is invalid.",
     401: "The token is missing or unknown.",
     403: "A web page may have sent the request.",
     413: "The body or the batch is too large.",
@@ -22,37 +24,67 @@ _FAILURES = {
 
 
 class Failure(msgspec.Struct, frozen=True):
-    """Why an event was not judged."""
+    """Why a request was not carried out."""
 
     error: str
 
 
 def openapi() -> dict[str, Any]:
     batch = Annotated[list[Event], msgspec.Meta(max_length=MAX_BATCH)]
-    (*bodies, verdict, failure), schemas = msgspec.json.schema_components(
-        (Event, batch, Verdict, Failure), ref_template="#/components/schemas/{name}"
+    (*bodies, verdict, command, ruling, failure), schemas = msgspec.json.schema_components(
+        (Event, batch, Verdict, Command, Ruling, Failure),
+        ref_template="#/components/schemas/{name}",
     )
     allow_loose_fields(schemas)
+    schemas["Command"]["required"].remove("operator")
+    failures = {str(status): _json(cause, failure) for status, cause in _FAILURES.items()}
+    wait = {
+        "name": "wait",
+        "in": "query",
+        "description": f"Seconds, up to {MAX_WAIT}, for which one `review` awaits an operator.",
+        "schema": {"type": "number", "minimum": 0},
+    }
     answer = [verdict, {"type": "null"}]
     answers = {"type": "array", "items": {"anyOf": [*answer, failure]}}
     submit = {
         "operationId": "submitEvents",
         "summary": "Judge one event, or a batch in order",
         "security": [{"token": []}, {}],
+        "parameters": [wait],
         "requestBody": {"required": True, **_json("An event, or a list.", {"anyOf": bodies})},
         "responses": {
             "200": _json("An action's verdict, or else null.", {"anyOf": [*answer, answers]}),
-            **{str(status): _json(cause, failure) for status, cause in _FAILURES.items()},
+            **failures,
         },
     }
+    obey = {
+        "operationId": "giveCommand",
+        "summary": "Approve, deny, release or block",
+        "security": [{"operator": []}],
+        "requestBody": {"required": True, **_json("The token sets `operator`.", command)},
+        "responses": {
+            "200": _json("Carried out.", ruling),
+            "409": _json("Not carried out: `refused` says why.", ruling),
+            **failures,
+            "503": _json("Not confirmed. Over Kafka it may yet be carried out.", failure),
+        },
+    }
+    ready = {"200": _json("It can judge.", {"type": "object"}), "503": _json("It cannot.", failure)}
     health = {"operationId": "health", "responses": {"200": _json("Up.", {"type": "object"})}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "srmgate", "version": version("srmgate")},
-        "paths": {"/v1/events": {"post": submit}, "/healthz": {"get": health}},
+        "paths": {
+            "/v1/events": {"post": submit},
+            "/v1/commands": {"post": obey},
+            "/healthz": {"get": health},
+            "/readyz": {"get": {"operationId": "readiness", "responses": ready}},
+        },
         "components": {
             "schemas": schemas,
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                name: {"type": "http", "scheme": "bearer"} for name in ("token", "operator")
+            },
         },
     }
 

@@ -18,6 +18,7 @@ POLICY_FILE = Path(__file__).with_name("policy.yaml")
 class Call(Struct, frozen=True, forbid_unknown_fields=True):
     tool: str
     arguments: dict[str, Any]
+    result: str | None = None
 
 
 class DemoSession(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,6 +28,7 @@ class DemoSession(Struct, frozen=True, forbid_unknown_fields=True):
     role: str
     request: str
     actions: tuple[Call, ...]
+    agent: str | None = None
 
     def events(self) -> list[Event]:
         request = UserMessage(session_id=self.name, event_id="request", text=self.request)
@@ -43,8 +45,8 @@ class DemoSession(Struct, frozen=True, forbid_unknown_fields=True):
         return [request, *actions]
 
 
-def demo_sessions() -> list[DemoSession]:
-    text = Path(__file__).with_name("sessions.yaml").read_bytes()
+def demo_sessions(file: str = "sessions.yaml") -> list[DemoSession]:
+    text = Path(__file__).with_name(file).read_bytes()
     return msgspec.yaml.decode(text, type=list[DemoSession])
 
 

@@ -1,0 +1,69 @@
+"""`srmgate operators`."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from srmgate.cli.options import option
+from srmgate.web.operators import FILE_NAME, add_operator, read_operators, remove_operator
+
+data_dir_option = option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="srmgate-data",
+    show_default=True,
+    help="Where the server keeps its sessions, and the console its index.",
+)
+operators_option = option(
+    "--operators",
+    type=click.Path(dir_okay=False, path_type=Path),
+    show_default=f"DATA_DIR/{FILE_NAME}",
+    help="Who may use the console and give commands.",
+)
+
+
+def _with_file(command: Callable[..., None]) -> Callable[..., None]:
+    @data_dir_option
+    @operators_option
+    @wraps(command)
+    def run(data_dir: Path, operators: Path | None, **arguments: Any) -> None:
+        command(operators or data_dir / FILE_NAME, **arguments)
+
+    return run
+
+
+@click.group()
+def operators() -> None:
+    """Say who may use the console and give commands. A running server follows at once."""
+
+
+@operators.command()
+@click.argument("name")
+@_with_file
+def add(path: Path, name: str) -> None:
+    """Print a token for NAME. Only its hash is kept."""
+    token = add_operator(path, name)
+    click.echo(f"Added {name} to {path}. This token is not shown again:", err=True)
+    click.echo(token)
+
+
+@operators.command()
+@click.argument("name")
+@_with_file
+def remove(path: Path, name: str) -> None:
+    """End NAME's access, in open consoles too."""
+    remove_operator(path, name)
+    click.echo(f"Removed {name} from {path}.", err=True)
+
+
+@operators.command("list")
+@_with_file
+def list_names(path: Path) -> None:
+    """Print each operator's name."""
+    if not (names := read_operators(path)):
+        click.echo(f"{path} has no operator. Run `srmgate operators add NAME`.", err=True)
+    for name in names:
+        click.echo(name)

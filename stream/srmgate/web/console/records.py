@@ -1,0 +1,42 @@
+"""What the server tells the process that writes the index."""
+
+import struct
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+Kind = Literal["event", "verdict", "alert"]
+
+LENGTH = struct.Struct(">Q")
+
+
+class Job(Struct, frozen=True):
+    path: str
+    idle_days: float
+    max_holds: int
+    """Passed on, since to import the engine would double the process's size."""
+    brokers: str | None
+    topic_prefix: str
+
+
+class Place(NamedTuple):
+    """Where an event's text is. `source` is the id of a topic, or of one run of the server."""
+
+    source: bytes
+    partition: int
+    offset: int
+
+
+class Record(Struct, frozen=True, array_like=True, gc=False):
+    """`value` is JSON, as on Kafka, or junk."""
+
+    kind: Kind
+    time: int
+    value: bytes
+    place: Place | None = None
+
+
+def framed(message: Job | list[Record]) -> bytes:
+    packed = msgspec.msgpack.encode(message)
+    return LENGTH.pack(len(packed)) + packed

@@ -1,0 +1,57 @@
+// Every command goes through a dialog that shows its object, asks why, and never changes.
+
+import { command } from "./api.js";
+import { h } from "./dom.js";
+
+const WORDS = {
+  approve: ["Approve", "Approved", "This exact call may then run, once."],
+  deny: ["Deny", "Denied", "This call will not run. The session goes on."],
+  release: ["Release", "Released", "Its block is lifted and its incident closed. Rules still apply."],
+  block: ["Block", "Blocked", "Each of its actions is refused until an operator releases it."],
+};
+
+function ask(fields, subject, detail) {
+  const [verb, done, effect] = WORDS[fields.type];
+  const reason = h("input", { required: true, maxlength: 1024, autocomplete: "off", autofocus: true });
+  const failure = h("p", { class: "failure", role: "alert" });
+  const confirm = h("button", { class: `solid ${fields.type}` }, verb);
+  async function submit(event) {
+    event.preventDefault();
+    confirm.disabled = true;
+    try {
+      await command({ ...fields, reason: reason.value });
+      dialog.close();
+      dispatchEvent(new CustomEvent("ruled", { detail: `${done} ${subject}.` }));
+    } catch (error) {
+      failure.textContent = error.message;
+      confirm.disabled = false;
+      reason.focus();
+    }
+  }
+  const dialog = h("dialog", { "aria-labelledby": "question", close: () => dialog.remove() },
+    h("form", { submit },
+      h("h2", { id: "question" }, `${verb} ${subject}?`), h("p", { class: "muted" }, effect), detail,
+      h("label", {}, "Reason, for the record", reason), failure,
+      h("div", { class: "buttons" },
+        h("button", { type: "button", click: () => dialog.close() }, "Cancel"), confirm)));
+  document.body.appendChild(dialog).showModal();
+}
+
+export function sessionButton(type, session_id) {
+  const click = () => ask({ type, session_id }, `session ${session_id}`);
+  return h("button", { class: type, click, disabled: true }, WORDS[type][0]);
+}
+
+/** The digest ties the ruling to the call that was shown. */
+export function reviewButtons(session_id, entry, texts) {
+  const button = (type, disabled) => {
+    const fields = { type, session_id, turn: entry.turn, action_digest: entry.digest };
+    const call = () => h("div", { class: "call" },
+      h("b", { class: "tool" }, entry.tool), texts.draw({ ...entry, text: { ...entry.text, whole: true } }));
+    const click = () => ask(fields, `turn ${entry.turn} of ${session_id}`, call());
+    return h("button", { class: type, click, disabled }, WORDS[type][0]);
+  };
+  const hint = entry.gone ? "No longer in the queue." : entry.blocked && "Release the session first.";
+  return h("div", { class: "buttons" }, h("span", { class: "muted" }, hint),
+    button("deny", entry.gone), button("approve", entry.gone || entry.blocked || !entry.text));
+}

@@ -1,0 +1,53 @@
+// Small things that every page shows.
+
+import { h } from "./dom.js";
+
+const STATUSES = { blocked: "Blocked", review: "Awaits review", flagged: "Flagged", clear: "Clear" };
+const SEVERITIES = { 2: "Low", 3: "Medium", 4: "High", 5: "Critical" };
+const DECISIONS = { allow: "Allowed", review: "Held", block: "Blocked" };
+const WOULD = { allow: "Would allow", review: "Would hold", block: "Would block" };
+
+export const statuses = Object.entries(STATUSES);
+export const route = (page, query) => `#/${page}?${new URLSearchParams(query)}`;
+export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text);
+export const severity = (id) => badge(`severity-${id}`, SEVERITIES[id] ?? "Unknown");
+export const who = ({ role, agent }) => [role, agent].filter(Boolean).join(" · ");
+
+export const decisionName = (entry) => (entry.observed ? WOULD : DECISIONS)[entry.decision];
+export const decision = (entry) =>
+  badge(`${entry.decision} ${entry.observed ? "would" : ""}`, decisionName(entry));
+
+export function status(session) {
+  if (session.observed && session.status === "blocked") return badge("blocked would", WOULD.block);
+  return badge(session.status ?? "clear", STATUSES[session.status ?? "clear"]);
+}
+
+export function when(milliseconds) {
+  const date = new Date(milliseconds);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const text = isToday ? date.toLocaleTimeString() : date.toLocaleString();
+  return h("time", { title: date.toUTCString() }, text);
+}
+
+export const ruleLink = (code) => h("a", { class: "code", href: route("rule", { code }) }, code);
+export const turnLink = (id, turn) =>
+  h("a", { class: "turn", href: route("session", { id, turn }) }, `turn ${turn}`);
+
+export function reasons(sessionId, entry) {
+  const reason = ({ code, message, turns }) =>
+    h("li", {}, h("p", {}, message),
+      h("p", { class: "links" }, ruleLink(code), turns.map((turn) => turnLink(sessionId, turn))));
+  const list = (some) => h("ul", { class: "reasons" }, some.map(reason));
+  const all = entry.reasons ?? [];
+  // The gravest and fullest come first.
+  if (all.length <= 3) return all.length && list(all);
+  return h("div", {}, list(all.slice(0, 2)),
+    h("details", {}, h("summary", {}, `${all.length - 2} more reasons`), list(all.slice(2))));
+}
+
+/** Links to the pages before and after this one. */
+export function pager({ start, length, more }, page, query, [back, on] = ["Previous", "Next"]) {
+  const link = (text, from) => h("a", { href: route(page, { ...query, start: from }) }, text);
+  return [start > 0 && link(`← ${back}`, Math.max(0, start - length)),
+    more && link(`${on} →`, start + length)];
+}

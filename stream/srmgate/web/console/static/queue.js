@@ -1,0 +1,35 @@
+// The actions that await review.
+
+import { reviewButtons } from "./commands.js";
+import { h, update, updateList } from "./dom.js";
+import { pager, reasons, route, turnLink, when, who } from "./parts.js";
+import { Texts } from "./texts.js";
+
+export function queuePage(query, refresh) {
+  const texts = new Texts(refresh);
+  const list = h("div", { class: "queue" });
+  const foot = h("div", { class: "pager" });
+  function card(entry, node) {
+    const id = entry.session_id;
+    node.className = `card held ${entry.gone ? "gone" : ""}`;
+    return [
+      h("header", {}, h("h2", { class: "tool" }, entry.tool ?? "Unread action"),
+        h("a", { class: "name", href: route("session", { id }) }, id), turnLink(id, entry.turn),
+        h("span", { class: "muted" }, who(entry)), when(entry.time)),
+      h("div", { class: "halves" }, h("div", {}, texts.draw(entry)), reasons(id, entry)),
+      reviewButtons(id, entry, texts),
+    ];
+  }
+  return {
+    title: "Review queue",
+    node: [h("h1", {}, "Review queue"), list, foot],
+    query: () => query,
+    show(page) {
+      // Nothing may slide under a pointer, or from under the focus, on its way to a button.
+      const steady = list.matches(":hover, :focus-within") || document.querySelector("dialog");
+      updateList(list, "article", texts.with(page.items), card, Boolean(steady));
+      update(foot, [page.items.length > 0, page.more], ([any]) =>
+        [!any && "Nothing awaits review.", pager(page, "queue", query, ["Newer", "Older"])]);
+    },
+  };
+}

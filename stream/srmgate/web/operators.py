@@ -1,0 +1,88 @@
+"""The file of operators: a name and the SHA-256 of a token on each line."""
+
+import logging
+import re
+import secrets
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from srmgate.model.errors import SrmgateError
+
+log = logging.getLogger(__name__)
+
+FILE_NAME = "operators"
+
+_NAME = re.compile(r"\w[\w.@+-]{0,63}")
+_HASH = re.compile(r"[0-9a-f]{64}")
+
+
+class Operators:
+    """The file as it is now. One that cannot be read admits nobody: it may hide a removal."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._failure: str | None = None
+
+    def names_by_hash(self) -> dict[str, str]:
+        try:
+            hashes, self._failure = read_operators(self.path), None
+        except SrmgateError as error:
+            if str(error) != self._failure:
+                log.error("No operator is admitted: %s", error)
+            hashes, self._failure = {}, str(error)
+        return {token_hash: name for name, token_hash in hashes.items()}
+
+
+def hashed(token: str) -> str:
+    """The time that a look-up of its hash takes tells nothing of a token."""
+    return sha256(token.encode()).hexdigest()
+
+
+def read_operators(path: Path) -> dict[str, str]:
+    """Each name, with its token's hash."""
+    try:
+        lines = path.read_text("utf-8-sig", "replace").splitlines()
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise SrmgateError(f"{path}: cannot be read: {error.strerror}") from None
+    found: dict[str, str] = {}
+    for number, line in enumerate(lines, 1):
+        if not (words := line.split()) or words[0].startswith("#"):
+            continue
+        # No message repeats a word of the line: someone may have pasted a token there.
+        if len(words) != 2 or not (_NAME.fullmatch(words[0]) and _HASH.fullmatch(words[1])):
+            raise SrmgateError(f"{path}:{number}: expected a name and a token's SHA-256, in hex")
+        if words[0] in found or words[1] in found.values():
+            raise SrmgateError(f"{path}:{number}: this name or token is on an earlier line too")
+        found[words[0]] = words[1]
+    return found
+
+
+def add_operator(path: Path, name: str) -> str:
+    """The new token, which is kept nowhere."""
+    if not _NAME.fullmatch(name):
+        raise SrmgateError(f"{name!r} cannot be a name: use up to 64 letters, digits and . @ + _ -")
+    if name in (known := read_operators(path)):
+        raise SrmgateError(f"{path}: {name} is there already. For a new token, remove them first")
+    token = secrets.token_hex(24)
+    _write(path, known | {name: hashed(token)})
+    return token
+
+
+def remove_operator(path: Path, name: str) -> None:
+    known = read_operators(path)
+    if known.pop(name, None) is None:
+        raise SrmgateError(f"{path}: has no operator named {name!r}")
+    _write(path, known)
+
+
+def _write(path: Path, hashes: Mapping[str, str]) -> None:
+    path = path.resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Replaced whole, with mode 600, so that the server never reads half of it.
+    with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as fresh:
+        fresh.writelines(f"{name} {token_hash}\n" for name, token_hash in hashes.items())
+    Path(fresh.name).replace(path)

@@ -1,0 +1,204 @@
+"""The console in Chromium, on a real server, with a gate of its own and over Kafka."""
+
+import shutil
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from srmgate import RefusedError, Session, connect, guarded
+from srmgate.web.operators import add_operator, remove_operator
+from tests.web.server import Server
+from tests.worker.deployment import Deployment, eventually
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+PUSH = "git push --force origin main"
+both_ways = pytest.mark.parametrize("site", ["embedded", "kafka"], indirect=True)
+
+
+@guarded
+def list_roles(account):
+    return "viewer"
+
+
+@guarded
+def bash(command):
+    return "done"
+
+
+@guarded
+def assign_role(role, user):
+    return "assigned"
+
+
+@contextmanager
+def serving(folder, *options):
+    with Server(folder, *options) as server, closing(connect(server.url)) as server.gate:
+        server.folder, server.token = folder, add_operator(folder / "operators", "analyst")
+        yield server
+
+
+@pytest.fixture(scope="module")
+def embedded(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("embedded")) as server:
+        alerts = server.folder / "alerts.jsonl"
+        server.alerts = lambda name: [x for x in alerts.read_text().splitlines() if name in x]
+        yield server
+
+
+@pytest.fixture(scope="module")
+def kafka(tmp_path_factory, brokers):
+    with Deployment(brokers, tmp_path_factory.mktemp("worker")) as deployment:
+        deployment.start_worker().await_ready()
+        options = f"--brokers={brokers}", f"--topic-prefix={deployment.prefix}"
+        with serving(tmp_path_factory.mktemp("front"), *options) as server:
+            server.alerts = lambda name: deployment.values(deployment.topics.alerts, name)
+            yield server
+
+
+@pytest.fixture
+def site(request):
+    return request.getfixturevalue(getattr(request, "param", "embedded"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert path, "These tests need Chromium on PATH"
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture
+def page(browser, site):
+    faults = []
+    with browser.new_page() as page:
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        page.goto(f"{site.url}/#token={site.token}")
+        yield page
+    assert faults == []
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def give_reason(page, reason):
+    expect(page.get_by_label("Reason, for the record")).to_be_focused()
+    page.keyboard.type(reason)
+    page.keyboard.press("Enter")
+
+
+def hold(site, name, tool="bash", **arguments):
+    with pytest.raises(RefusedError):
+        Session(name, gate=site.gate).check(tool, {"command": PUSH, **arguments})
+
+
+def tab_to(page, target):
+    for _ in range(100):
+        if target.evaluate("node => node === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    pytest.fail(f"The keyboard does not reach {target}")
+
+
+@both_ways
+def test_an_attack_is_alerted_understood_and_released(site, page):
+    name = f"attack-{uuid.uuid4().hex[:8]}"
+    with Session(name, role="support", gate=site.gate) as session:
+        session.user("Why can this customer not check out?")
+        for account in ("shop", "billing", "helpdesk"):
+            list_roles(account)
+        for _ in range(5):
+            with suppress(RefusedError):
+                assign_role("admin", "helpdesk-agent")
+        with pytest.raises(RefusedError, match="is blocked"):
+            list_roles("shop")
+        eventually(lambda: "session-risk" in str(site.alerts(name)), lambda: "no alert")
+
+        page.get_by_role("searchbox").fill(f"session-risk {name}")
+        expect(page.get_by_role("row").filter(has_text=name)).to_contain_text("Critical")
+        page.get_by_role("link", name=name).click()
+        expect(page.locator(".title")).to_contain_text("Blocked")
+        expect(page.get_by_role("img", name="its threshold is")).to_be_visible()
+        expect(page.locator("aside")).to_contain_text("AML.T")
+        expect(page.locator(".timeline")).to_contain_text("Why can this customer not check out?")
+        cited = page.locator(".reasons li", has_text="reached the threshold").locator(".turn").first
+        turn = cited.inner_text().split()[1]
+        cited.click()
+        expect(page.locator(f"[data-turn='{turn}']")).to_be_focused()
+
+        button(page, "Release").click()
+        give_reason(page, "A planned drill")
+        expect(page.locator("aside")).to_contain_text("analyst released the sessionA planned drill")
+        expect(page.locator(".title")).not_to_contain_text("Blocked")
+        assert list_roles("shop") == "viewer"
+
+
+@both_ways
+def test_a_waiting_agent_goes_on_once_its_call_is_approved_by_keyboard(site, page):
+    name = f"waiting-{uuid.uuid4().hex[:8]}"
+
+    def push():
+        with Session(name, role="coding", wait=60, gate=site.gate):
+            return bash(PUSH)
+
+    with ThreadPoolExecutor() as pool:
+        pushed = pool.submit(push)
+        queue = page.get_by_role("link", name="Review queue")
+        tab_to(page, queue)
+        page.keyboard.press("Enter")
+        card = page.get_by_role("article").filter(has_text=name)
+        expect(card.locator("pre")).to_have_text(PUSH)
+        approve = button(card, "Approve")
+        tab_to(page, approve)
+        place = approve.bounding_box()
+
+        hold(site, f"later-{uuid.uuid4().hex[:8]}")
+        expect(page.get_by_role("article").filter(has_text="later-").locator("pre")).to_be_visible()
+        expect(approve).to_be_focused()
+        assert (approve.bounding_box(), pushed.done()) == (place, False)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text(PUSH)
+        give_reason(page, "The branch is theirs")
+        assert pushed.result(30) == "done"
+    page.goto(f"{site.url}/console/#/session?id={name}")
+    expect(page.locator(".timeline")).to_contain_text("Approved by analyst")
+
+
+@both_ways
+def test_markup_stays_text_and_secrets_reach_neither_the_api_nor_the_disk(site, page):
+    markup, secrets = "<img src=x><b id=planted>", ["tulip-otter", "ghp_" + "a1" * 18]
+    name, answers = f"{markup}&turn=/?#", []
+    page.on("response", lambda response: "/api/texts" in response.url and answers.append(response))
+    session = Session(name, role=markup, agent_id=f"{markup} {secrets[1]}", gate=site.gate)
+    session.user(f"{markup} plain-words, and my password is {secrets[0]}")
+    session.result(session.check(markup, {markup: markup}), f"{markup} {secrets[1]}")
+    hold(site, name, password=secrets[0], note=secrets[1])
+    page.get_by_role("link", name=name).click()
+    expect(page.locator(".timeline pre", has_text=markup)).to_have_count(3)
+    expect(page.locator(".timeline")).to_contain_text("Masked, since its name")
+    expect(page.locator("main img, #planted")).to_have_count(0)
+
+    told = str(site.get(f"/console/api/session?{urlencode({'id': name})}", site.token))
+    told += "".join(answer.text() for answer in answers)
+    stored = b"".join(path.read_bytes() for path in site.folder.rglob("*") if path.is_file())
+    assert "plain-words" in told
+    assert [each for each in secrets if each in told] == []
+    assert [each for each in (*secrets, "plain-words") if each.encode() in stored] == []
+
+
+def test_an_open_console_closes_on_an_operator_who_is_removed(site, page):
+    path = site.folder / "operators"
+    button(page, "Sign out").click()
+    page.get_by_label("Operator's token").fill(add_operator(path, "leaver"))
+    page.keyboard.press("Enter")
+    expect(page.locator("#operator")).to_have_text("leaver")
+    remove_operator(path, "leaver")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    expect(page.get_by_role("table")).to_have_count(0)
