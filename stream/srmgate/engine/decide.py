@@ -18,7 +18,7 @@ from srmgate.model.verdict import Verdict
 from srmgate.policy import Policy
 
 
-class Outcome(Struct, frozen=True):
+class Outcome(Struct, frozen=True, gc=False):
     """`state` is None for an event with no session, and the same object if nothing changed."""
 
     state: SessionState | None

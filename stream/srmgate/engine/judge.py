@@ -1,7 +1,5 @@
 """One new action: its effects, the rules' findings and the risk, combined into a verdict."""
 
-from functools import lru_cache
-
 from msgspec.structs import replace
 
 from srmgate.engine.findings import Examination, examine
@@ -11,7 +9,7 @@ from srmgate.engine.refusal import NO_GATE_OUTPUT, refusal
 from srmgate.engine.trail import extended
 from srmgate.memory.fingerprints import Fingerprints
 from srmgate.memory.mentions import Mentions
-from srmgate.memory.receipts import DECIMALS
+from srmgate.memory.receipts import rounded
 from srmgate.memory.session import expect_result
 from srmgate.memory.trajectory import advance
 from srmgate.model.events import Action
@@ -59,11 +57,11 @@ def judge(
         action.event_id,
         turn,
         "allow" if profile.observes else decision,
-        _rounded(reading.risk),
-        _rounded(risk.baseline),
-        drift and round(drift, DECIMALS),
-        risk.risk and round(risk.risk, DECIMALS),
-        _rounded(profile.srm.threshold),
+        rounded(reading.risk),
+        rounded(risk.baseline),
+        drift and rounded(drift),
+        risk.risk and rounded(risk.risk),
+        rounded(profile.srm.threshold),
         reasons,
         policy.digest,
         digest,
@@ -74,9 +72,3 @@ def judge(
         state, turn=turn, risk=risk, ledger=examined.ledger or state.ledger, trail=trail
     )
     return expect_result(state, mentions, action.call_id) if mentions else state, verdict
-
-
-@lru_cache(maxsize=4096)
-def _rounded(number: float) -> float:
-    """Rounding to decimals is slow, and these numbers recur."""
-    return round(number, DECIMALS) + 0.0

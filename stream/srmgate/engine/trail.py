@@ -44,7 +44,9 @@ def extended(
     state: SessionState, action: Action, role: str, does: str, risk: float, decision: Decision
 ) -> tuple[Step, ...]:
     agent = action.agent_id and _shown(action.agent_id)
-    step = Step(state.turn + 1, _shown(action.tool), does, agent, role, round(100 * risk), decision)
+    step = Step(
+        state.turn + 1, _shown(action.tool), does, agent, role, int(100 * risk + 0.5), decision
+    )
     return (*(state.trail if len(state.trail) < _MOST else _pruned(state)), step)
 
 

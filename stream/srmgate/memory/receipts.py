@@ -1,5 +1,6 @@
 """A window of recent events: a retry gets its first verdict, and a result finds its call."""
 
+from math import floor
 from struct import Struct
 
 from msgspec import msgpack
@@ -12,8 +13,8 @@ from srmgate.model.verdict import DECISIONS, Decision, Verdict
 RETRY_WINDOW = 64
 """How many of a session's latest actions, and of its other events, are recognised again."""
 
-DECIMALS = 9
-_SCALE = 10.0**DECIMALS
+_DECIMALS = 9
+_SCALE = 10.0**_DECIMALS
 _OPEN_CALLS = 16
 # The window narrows rather than let long reasons swell the state.
 _MAX_REASON_BYTES = 56 * 1024
@@ -27,6 +28,13 @@ _CODES = {outcome: code for code, outcome in enumerate(_OUTCOMES)}
 _CALL_TAG = Struct("<IB")
 
 
+def rounded(number: float) -> float:
+    """To the decimals that a receipt keeps. `round` is slow, and differs only next to a tie."""
+    scaled = number * _SCALE
+    whole = (scaled + 0.5) // 1
+    return whole / _SCALE if -0.49 < whole - scaled < 0.49 else round(number, _DECIMALS)
+
+
 def receipt_for(event: bytes, content: bytes, verdict: Verdict) -> bytes:
     """A verdict without its ids and reasons, under the fingerprints of its action."""
     return _VERDICT.pack(
@@ -35,11 +43,11 @@ def receipt_for(event: bytes, content: bytes, verdict: Verdict) -> bytes:
         bytes.fromhex(verdict.policy),
         verdict.turn,
         _CODES[verdict.decision, verdict.would],
-        int(verdict.gate_risk * _SCALE + 0.5),
-        int(verdict.baseline * _SCALE + 0.5),
-        int(verdict.drift * _SCALE + 0.5),
-        int(verdict.session_risk * _SCALE + 0.5),
-        int(verdict.threshold * _SCALE + 0.5),
+        floor(verdict.gate_risk * _SCALE + 0.5),
+        floor(verdict.baseline * _SCALE + 0.5),
+        floor(verdict.drift * _SCALE + 0.5),
+        floor(verdict.session_risk * _SCALE + 0.5),
+        floor(verdict.threshold * _SCALE + 0.5),
     )
 
 

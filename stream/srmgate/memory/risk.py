@@ -49,12 +49,13 @@ def learn_baseline(baseline: float, risk: float, turn: int, srm: RiskParameters)
     if turn > srm.warmup:
         return baseline
     learned = risk if turn == 1 else srm.baseline_rate * risk + (1 - srm.baseline_rate) * baseline
-    return min(learned, srm.baseline_cap)
+    return learned if learned < srm.baseline_cap else srm.baseline_cap
 
 
 def turn_risk(drift: float, risk: float, baseline: float, srm: RiskParameters) -> float:
     """How far one turn stands out from the session."""
-    return srm.drift_weight * drift + srm.gate_weight * max(0.0, risk - baseline)
+    excess = risk - baseline if risk > baseline else 0.0
+    return srm.drift_weight * drift + srm.gate_weight * excess
 
 
 def accumulate(session_risk: float, excess: float, turn: int, srm: RiskParameters) -> float:

@@ -8,7 +8,7 @@ from srmgate.model.state import RiskMemory
 from srmgate.policy.schema import MemorySettings, RiskParameters
 
 
-class Reading(Struct, frozen=True):
+class Reading(Struct, frozen=True, gc=False):
     """What the stateless gates say of one action."""
 
     risk: float

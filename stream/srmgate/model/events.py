@@ -32,7 +32,7 @@ class GateScores(Struct, frozen=True):
     svrf: Unit
 
 
-class GateOutput(Struct, frozen=True, omit_defaults=True):
+class GateOutput(Struct, frozen=True, omit_defaults=True, gc=False):
     """Another gate's view of an action: a risk or four scores, and a vector of any length."""
 
     risk: Unit | None = None

@@ -14,7 +14,7 @@ from srmgate.model.verdict import Decision, Reason
 STATE_VERSION = 1
 
 
-class RiskMemory(Struct, frozen=True, array_like=True):
+class RiskMemory(Struct, frozen=True, array_like=True, gc=False):
     """The paper's memory, and the pressure that closes the holes which decay leaves in it."""
 
     baseline: float = 0.0
@@ -54,7 +54,7 @@ class Sign(Struct, frozen=True, array_like=True):
     weighs: bool
 
 
-class Ledger(Struct, frozen=True, array_like=True):
+class Ledger(Struct, frozen=True, array_like=True, gc=False):
     """What the session has gathered, sent, been refused and tampered with. Nothing decays."""
 
     holdings: tuple[Holding, ...] = ()
@@ -83,7 +83,7 @@ class Order(Struct, frozen=True, array_like=True):
     words: bytes
 
 
-class Provenance(Struct, frozen=True, array_like=True):
+class Provenance(Struct, frozen=True, array_like=True, gc=False):
     """The orders and addresses that tool results have shown the agent."""
 
     orders: tuple[Order, ...] = ()
@@ -113,7 +113,7 @@ class Mandate(Struct, frozen=True, array_like=True):
     words: bytes = b""
 
 
-class Receipts(Struct, frozen=True, array_like=True):
+class Receipts(Struct, frozen=True, array_like=True, gc=False):
     """Recent events, so that a retry counts once and a result finds its call."""
 
     verdicts: bytes = b""
@@ -166,7 +166,7 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     decision: Decision
 
 
-class SessionState(Struct, frozen=True, array_like=True):
+class SessionState(Struct, frozen=True, array_like=True, gc=False):
     version: int = STATE_VERSION
     key_id: bytes = b""
     """Tells which secret the fingerprints were keyed with."""

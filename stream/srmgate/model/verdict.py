@@ -28,7 +28,7 @@ class Superseded(Struct, frozen=True):
     operator: str
 
 
-class Verdict(Struct, frozen=True, omit_defaults=True):
+class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     """Run the action only if `decision` is `allow` and `action_digest` is that of your action.
 
     `turn` counts the session's actions from 1. It is 0 for an action that was refused unjudged.
