@@ -95,7 +95,9 @@ def test_the_token_names_the_operator_and_a_refusal_has_a_ruling(server):
     status, ruling = server.rule(server.token, **deny)
     assert (status, ruling["refused"]) == (409, "analyst has denied that action already")
     assert server.rule(server.token, **deny, reason=" ")[0] == 400
-    assert server.post(b"[", "/v1/commands", Authorization=f"Bearer {server.token}")[0] == 400
+    unsigned = json.dumps(deny | {"operator": "someone else", "reason": "Mine"}).encode()
+    for body in (b"[", b"\xef\xbb\xbf" * 2 + unsigned):
+        assert server.post(body, "/v1/commands", Authorization=f"Bearer {server.token}")[0] == 400
     metrics = urlopen(server.url + "/metrics").read().decode()
     assert 'srmgate_commands_total{outcome="refused",type="deny"} 1.0' in metrics
     assert "srmgate_ready 1.0" in metrics

@@ -1,6 +1,7 @@
 """`srmgate serve`."""
 
 import logging
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -56,4 +57,6 @@ def serve(policy: str | None, operators: Path | None, log_format: LogFormat, **r
     if settings.https_key and not settings.https_cert:
         raise click.UsageError("--https-key needs --https-cert.")
     start_logging(log_format)
+    # Service managers send it to ask for a reload, which needs no asking.
+    signal.signal(signal.SIGHUP, lambda *_: None)
     run(settings, lambda url: log.info("srmgate is listening on %s", url))

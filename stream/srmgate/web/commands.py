@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from srmgate.model.codec import encode_json
 from srmgate.model.commands import MAX_COMMAND_BYTES, Command, decode_command
+from srmgate.model.errors import CommandError
 from srmgate.parse.secrets import printable
 from srmgate.web.access import Access
 from srmgate.web.backends import Backend
@@ -20,21 +21,20 @@ _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 async def post_command(backend: Backend, access: Access, request: Request) -> Response:
     operator = access.operator_of(request.headers)
-    command = decode_command(_signed(await body_of(request), operator))
+    command = _signed(await body_of(request), operator)
     ruling = await backend.obey(command)
     backend.metrics.note_ruling(ruling)
     _log(ruling.command or command, ruling.refused)
     return as_json(ruling, 409 if ruling.refused else 200)
 
 
-def _signed(body: bytes, operator: str) -> bytes:
-    """A body that cannot be signed is no command, and `decode_command` says why."""
-    if len(body) > MAX_COMMAND_BYTES:
-        return body
-    try:
-        return encode_json({**_decode_fields(body), "operator": operator})
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return body
+def _signed(body: bytes, operator: str) -> Command:
+    if len(body) <= MAX_COMMAND_BYTES:  # `decode_command` refuses a larger one unread.
+        try:
+            body = encode_json({**_decode_fields(body), "operator": operator})
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise CommandError(f"the command is not a JSON object: {error}") from None
+    return decode_command(body)
 
 
 def _log(command: Command, refused: str | None) -> None:

@@ -60,8 +60,6 @@ class _Server(uvicorn.Server):
 
 def run(settings: Settings, on_listening: Callable[[str], object]) -> None:
     """Until SIGINT or SIGTERM. `on_listening` is given the server's URL."""
-    # Service managers send it to ask for a reload, which needs no asking.
-    signal.signal(signal.SIGHUP, lambda *_: None)
     tokens = read_tokens(settings.tokens, settings.policy.roles) if settings.tokens else {}
     read_operators(settings.operators)  # To fail now, and not when someone is paged.
     access = Access(tokens, Operators(settings.operators))
