@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 
-.PHONY: help demo demo-kafka test faults lint fuzz detection generated lock
+.PHONY: help demo demo-kafka test faults speed lint fuzz detection generated lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,9 @@ test: $(DEV) ## Run the tests; those on Kafka need Docker, or Java 17 with Maven
 
 faults: $(DEV) ## Strike workers and brokers with 200 random faults; needs Java 17 with Maven
 	$(BIN)/python -m benchmarks.faults $(ARGS)
+
+speed: $(DEV) ## Time srmgate beside its peers on CORPUS=folder; needs Linux, and a broker as `test` does
+	$(BIN)/python -m benchmarks.speed $(CORPUS) $(ARGS)
 
 lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from confluent_kafka.admin import (
 from scripts.local_kafka import java_cluster
 from tests.worker.deployment import ROOT, Deployment, eventually
 
-USERS = ("producer", "worker", "consumer", "soc", "operator")
+USERS = ("producer", "worker", "consumer", "soc", "operator", "auditor", "console")
 # Another group than the examples' would do as well.
 _OWN_GROUPS = {"consumer": "PREFIX.example-audit", "soc": "PREFIX.example-soc"}
 

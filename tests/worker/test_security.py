@@ -74,6 +74,7 @@ def test_every_part_does_its_job_with_the_documented_acls(secured, tmp_path):
     assert "ACLs do not let this user" in run("producer", *block).stderr
     assert run("operator", *block).stdout.startswith("operator blocked session")
     assert "operator blocked the session: A drill" in run("soc", "alerts", "--once").stdout
+    assert "would change" in run("auditor", "backtest", "--candidate", "paper").stdout
     first.stop()
     second.stop()
     assert password_of("worker") not in secured.logs()

@@ -10,6 +10,7 @@ PARTS = (
     "adapters",
     "commands",
     "logs",
+    "console",
     "worker",
     "scaling",
     "latency",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from benchmarks.speed.bench import Bench
+from benchmarks.speed.corpus import joined
 from benchmarks.speed.processes import SRMGATE, finish
 from benchmarks.speed.table import Sample
 
@@ -28,3 +29,8 @@ def measure(bench: Bench) -> Iterator[Sample]:
     file = bench.jsonl(map(msgspec.to_builtins, sessions))
     scored = finish([*SRMGATE, "eval", file], home)
     yield Sample(f"`srmgate eval` on {len(sessions):,} sessions", "CPU s", scored.cpu)
+    events = list(joined(bench.corpus.business[: bench.scaled(1000)]))
+    history = bench.jsonl(events)
+    replay = finish([*SRMGATE, "replay", "--json", history], home).cpu
+    tested = finish([*SRMGATE, "backtest", "--candidate", "observe", history], home).cpu
+    yield Sample(f"`srmgate backtest` on {len(events):,} events", "CPU s", tested, "replay", replay)

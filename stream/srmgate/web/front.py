@@ -73,4 +73,4 @@ class Workers:
                 found = await describe(client, needed)
         except (StreamError, KafkaError, OSError):
             return "Kafka cannot be reached, or turns this server away"
-        return self._gate._unusable if len(found) == len(needed) else "a topic does not exist"
+        return self._gate.unusable if len(found) == len(needed) else "a topic does not exist"

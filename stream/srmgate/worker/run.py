@@ -17,10 +17,10 @@ from srmgate.policy import Policy
 from srmgate.policy.watch import PolicyWatch
 from srmgate.sdk.kafka.cluster import connected, connection_to
 from srmgate.sdk.topics import StreamError
+from srmgate.telemetry.logs import start_logging
 from srmgate.telemetry.metrics import Metrics
 from srmgate.worker.app import build_app
 from srmgate.worker.data_dir import locked
-from srmgate.worker.logs import start_worker_logging
 from srmgate.worker.probes import probes
 from srmgate.worker.provision import provision
 from srmgate.worker.settings import Settings
@@ -67,7 +67,10 @@ async def _serve(settings: Settings, watch: PolicyWatch, metrics: Metrics) -> No
         await client.set_topics(astuple(topics))
         await fetcher.set_topics([topics.actions, topics.forwarded, topics.changelog])
         await listener.set_topics([topics.control])
-        start_worker_logging(settings.log_format)
+        start_logging(settings.log_format)
+        # Faust's services log each step of their lives under the module of their subclass.
+        for name in ("srmgate.worker.app", "srmgate.worker.faust_parts"):
+            logging.getLogger(name).setLevel(logging.ERROR)
         site = Site(settings, watch, metrics, layout, connection, client, fetcher, listener)
         try:
             await _run_until(stop, site)

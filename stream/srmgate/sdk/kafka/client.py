@@ -64,7 +64,8 @@ class KafkaGate:
         self._timeout = timeout
         self._waiters: dict[tuple[str | None, str | None], list[_Waiter]] = {}
         self._in_order = asyncio.Lock()
-        self._unusable: str | None = "the gate is not open: use `async with KafkaGate(...)`"
+        self.unusable: str | None = "the gate is not open: use `async with KafkaGate(...)`"
+        """Why no event can be submitted, while none can."""
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -77,7 +78,7 @@ class KafkaGate:
                 raise StreamError(f"the gate cannot be opened: {error!r}") from error
             stack.callback(asyncio.create_task(self._read_verdicts(consumer)).cancel)
             self._stack = stack.pop_all()
-        self._unusable = None
+        self.unusable = None
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -128,8 +129,8 @@ class KafkaGate:
         raise NoVerdictError(f"action {action.event_id!r} has no verdict and must not run: {cause}")
 
     async def _send(self, session_id: str | None, value: bytes) -> None:
-        if self._unusable:
-            raise StreamError(self._unusable)
+        if self.unusable:
+            raise StreamError(self.unusable)
         key = session_id.encode() if session_id else None
         try:
             async with asyncio.timeout(self._timeout):
@@ -187,7 +188,7 @@ class KafkaGate:
             waiter.offer(verdict)
 
     def _give_up(self, cause: str) -> None:
-        self._unusable = cause
+        self.unusable = cause
         for waiters in self._waiters.values():
             for waiter in waiters:
                 if not waiter.verdict.done():
