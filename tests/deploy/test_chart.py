@@ -79,21 +79,13 @@ def test_a_policy_reaches_the_config_map_as_it_was_saved_and_restarts_no_pod(tmp
     assert pod_of(changed, "worker") == pod_of(rendered(), "worker")
 
 
-def grants():
-    """The front logs in as the operator, with the rights that docs/deploy.md adds."""
-    documented = documented_grants()
-    added = [("operator", *rest) for user, *rest in documented if user == "producer"]
-    added += [("operator", "Read", "topic", f"PREFIX.{name}") for name in ("actions", "alerts")]
-    return documented + added
-
-
 def secrets_for(kafka, certificate, operators):
     """Those that the example names."""
     key = certificate.with_suffix(".key")
     return {
         "kafka-ca": {"ca.crt": kafka.certificate.read_text()},
         "kafka-worker": {"username": "worker", "password": password_of("worker") + "\n"},
-        "kafka-front": {"username": "operator", "password": password_of("operator")},
+        "kafka-front": {"username": "console", "password": password_of("console")},
         "srmgate-fingerprints": {"secret": "of this test alone"},
         "srmgate-access": {"tokens": AGENTS_TOKEN, "operators": operators.read_text()},
         "srmgate-tls": {"tls.crt": certificate.read_text(), "tls.key": key.read_text()},
@@ -106,7 +98,7 @@ def test_the_pods_judge_serve_the_console_follow_the_config_map_and_stop(tmp_pat
     operators_token = add_operator(operators, "admin")
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     with secured_deployment(tmp_path) as kafka:
-        kafka.allow_only(grants())
+        kafka.allow_only(documented_grants())
         cluster = f"--set=kafka.brokers={kafka.workers_brokers},kafka.topicPrefix={kafka.prefix}"
         manifests, secrets = rendered(cluster), secrets_for(kafka, certificate, operators)
         with (
