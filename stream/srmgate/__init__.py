@@ -1,7 +1,8 @@
 """Allow, review or block each AI agent tool call, with a memory of the session."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+
+TYPE_CHECKING = False  # Importing `typing` takes as long as starting Python.
 
 if TYPE_CHECKING:
     from srmgate.model.alert import Alert
@@ -46,7 +47,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Names load on first use, so that a command which needs no parser pays for none.
     for home, names in _HOMES.items():
         if name in names:

@@ -26,6 +26,7 @@ def test_a_session_is_forgotten_only_once_it_has_been_idle_long_enough(store):
 
 def test_idle_sessions_leave_the_store_and_a_blocked_one_never_does(store):
     store.put("blocked", BLOCKED, now=0)
+    assert store.count() == 1
     for n in range(1000):
         store.put(f"idle {n}", ACTIVE, now=0)
     for _ in range(1000):
@@ -33,6 +34,7 @@ def test_idle_sessions_leave_the_store_and_a_blocked_one_never_does(store):
     assert [store.get(f"idle {n}", now=0) for n in range(1000)] == [None] * 1000
     assert store.get("busy", now=10**9) == ACTIVE
     assert store.get("blocked", now=10**9) == BLOCKED
+    assert store.count() == 2
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -20,7 +20,6 @@ from srmgate.worker.faust_parts.consumer import ChunkConsumer
 from srmgate.worker.faust_parts.table import WRITE_BUFFER_BYTES, SessionTable, ShiftRestoredTables
 from srmgate.worker.faust_parts.thread import GroupThread
 from srmgate.worker.layout import Layout
-from srmgate.worker.merge import Chunk
 from srmgate.worker.outbox import Record
 from srmgate.worker.settings import Settings
 from srmgate.worker.shift import Delivery
@@ -94,10 +93,10 @@ def test_a_delivery_reaches_the_agent_and_its_failure_comes_back(with_app):
         await asyncio.sleep(0.05)
         await app.topics.on_partitions_assigned({TP(TOPICS.actions, 2)})
         app.flow_control.resume()
-        chunk = Chunk([], {TopicPartition(TOPICS.actions, 2): 0})
-        delivery = Delivery(chunk, {}, None, app.loop.create_future())
+        starts = {TopicPartition(TOPICS.actions, 2): 0}
+        delivery = Delivery(lambda: 1 / 0, starts, app.loop.create_future())
         await app.consumer._deliver(delivery)
-        with pytest.raises(AttributeError, match="judge"):
+        with pytest.raises(ZeroDivisionError):
             await asyncio.wait_for(delivery.done, 5)
         await app.agents.stop()
 

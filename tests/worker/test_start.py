@@ -13,8 +13,8 @@ from srmgate.worker.provision import provision, replication_for
 from srmgate.worker.settings import Settings
 from srmgate.worker.site import Site
 from srmgate.worker.takeover import take_over
-from tests.worker.deployment import Worker, keyed
-from tests.worker.traffic import interleaved
+from tests.worker.deployment import Worker, eventually, keyed
+from tests.worker.traffic import embedded, interleaved, session
 
 
 def test_with_no_broker_the_error_names_the_address(tmp_path):
@@ -93,3 +93,14 @@ def test_replication_suits_the_clusters_size(cluster, expected, tmp_path):
 def test_more_copies_than_the_cluster_can_hold_are_refused(asked, tmp_path):
     with pytest.raises(StreamError, match=next(iter(asked)).replace("_", "-")):
         replication_for(1, Settings(brokers="", data_dir=tmp_path, **asked))
+
+
+def test_a_worker_with_no_partition_stands_by(deployment):
+    workers = [deployment.start_worker("--partitions", "1", disk=disk) for disk in "ab"]
+    eventually(lambda: "partitions (none)" in deployment.logs(), deployment.logs)
+    events = session(2)
+    deployment.send_with_aiokafka(keyed(events))
+    deployment.await_judged()
+    for worker in workers:
+        worker.stop()
+    assert deployment.values(deployment.topics.verdicts) == embedded(events)

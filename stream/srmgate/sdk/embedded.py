@@ -74,7 +74,6 @@ class Gate:
             self._store.close()
 
     def count_sessions(self) -> int:
-        """On disk, an estimate."""
         with self._lock:
             return self._store.count()
 

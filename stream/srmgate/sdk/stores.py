@@ -75,6 +75,7 @@ class DiskStore:
         self._process = os.getpid()
         self._writes = 0
         self._recent: dict[str, tuple[float, SessionState]] = {}
+        self._count: int | None = None
         self._swept_to = b""
         self._next_pass = 0.0
         path = Path(folder, "sessions")
@@ -102,6 +103,8 @@ class DiskStore:
 
     def put(self, session_id: str, state: SessionState, now: float) -> None:
         try:
+            if self._count is not None and session_id not in self._recent:
+                self._count += session_id.encode() not in self._database
             self._database.put(session_id.encode(), _SEEN.pack(now) + encode_state(state))
         except Exception as error:
             raise SrmgateError(f"the session's state cannot be stored: {error}") from None
@@ -113,7 +116,10 @@ class DiskStore:
             self._sweep(now)
 
     def count(self) -> int:
-        return self._database.property_int_value("rocksdb.estimate-num-keys") or 0
+        """Counted once, and then kept up. RocksDB's estimate takes each write for a new key."""
+        if self._count is None:
+            self._count = sum(1 for _ in self._database.keys())  # noqa: SIM118
+        return self._count
 
     def close(self) -> None:
         self._database.close()
@@ -124,6 +130,7 @@ class DiskStore:
             if self._has_expired(stored, now):
                 self._database.delete(key)
                 self._recent.clear()
+                self._count = self._count and self._count - 1
         last = stretch[-1][0] if len(stretch) == _SWEEP_LENGTH else b""
         assert isinstance(last, bytes)
         self._swept_to = last

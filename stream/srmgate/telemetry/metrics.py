@@ -83,7 +83,7 @@ class Metrics(Collector):
         if self.recovery_seconds is not None:
             yield _gauge("recovery_seconds", "How long the last one took.", self.recovery_seconds)
         if self.count_sessions:
-            yield _gauge("sessions", "Sessions held, by estimate.", self.count_sessions())
+            yield _gauge("sessions", "Sessions held.", self.count_sessions())
         lag = GaugeMetricFamily("srmgate_lag_records", "Not judged yet.", labels=["partition"])
         for partition, records in self.lag.items():
             lag.add_metric([str(partition)], records)

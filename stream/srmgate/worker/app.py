@@ -58,9 +58,9 @@ def build_app(site: Site) -> tuple[faust.App, ChunkConsumer]:
     async def judge(deliveries: faust.StreamT[Delivery]) -> None:
         async for delivery in deliveries:
             try:
-                await delivery.tenure.judge(delivery.chunk, delivery.clocks)
+                await delivery.chunks()
             except Exception as error:
-                # If it were raised, Faust would restart the agent and go on past the chunk.
+                # If it were raised, Faust would restart the agent and only log it.
                 delivery.done.set_exception(error)
             else:
                 delivery.done.set_result(None)

@@ -7,6 +7,7 @@ session timeout without the worker's consent.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from typing import NoReturn
 
 from aiokafka.errors import CommitFailedError, KafkaError
 
@@ -53,8 +54,14 @@ class Lease:
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
             else:
-                self._renewed_at = asked_at
+                self._renewed_at = max(asked_at, self._renewed_at)
                 return
+
+    async def keep(self) -> NoReturn:
+        """Renew beside the judging, so that no verdict waits for it."""
+        while True:
+            await asyncio.sleep(RENEWAL_SECONDS / 2)
+            await self.renew()
 
     async def confirm(self) -> None:
         """Returns only if all that was read so far was read before any successor began."""

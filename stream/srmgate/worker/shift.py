@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from aiokafka import TopicPartition
@@ -33,11 +34,14 @@ _COMMIT_SECONDS = 2
 
 
 class Delivery(Struct, frozen=True):
-    """What the agent receives. Faust acknowledges even a failed event, so `done` says instead."""
+    """What the agent receives, once a shift: Faust spends more on an event than judging one takes.
 
-    chunk: Chunk
-    clocks: Mapping[int, int]
-    tenure: Tenure
+    Faust acknowledges even a failed event, so `done` says instead.
+    """
+
+    chunks: Callable[[], Awaitable[None]]
+    """Judges the shift's chunks, to its end."""
+    starts: Offsets
     done: asyncio.Future[None]
 
 
@@ -79,56 +83,60 @@ class Shift:
                 suppress(_EndedError),
             ):
                 feed = Feed(reader, self._site.client, self._site.layout)
-                await self._judge(feed, expiry, Control(tenure, backlog), tenure, deliver)
+                chunks = partial(self._judge, feed, expiry, Control(tenure, backlog), tenure)
+                done = asyncio.get_running_loop().create_future()
+                if starts:
+                    await deliver(Delivery(chunks, starts, done))
+                    await done
+                else:  # Faust has no channel for a worker with no partition.
+                    await chunks()
             await _checkpoint(tenure)
         except _EndedError:
             return
         except DeposedError as error:
             log.warning("This worker was stalled or cut off, and %s. Joining again", error)
             self._thread.rejoin()
+        finally:
+            self.end()
 
     def end(self) -> None:
         self._ending = True
         if self._waiting:
             self._waiting.cancel()
 
-    async def _judge(
-        self, feed: Feed, expiry: Expiry, control: Control, tenure: Tenure, deliver: Deliver
-    ) -> None:
+    async def _judge(self, feed: Feed, expiry: Expiry, control: Control, tenure: Tenure) -> None:
+        async def next_chunk() -> Chunk:
+            return await feed.next_chunk(wait=not expiry.is_sweeping, strays=tenure.has_strays)
+
         await control.resume(expiry.clocks())
-        with _beside(control.listen(), report_vitals(tenure, self._partitions)) as check:
+        jobs = control.listen(), tenure.lease.keep(), report_vitals(tenure, self._partitions)
+        with _beside(*jobs) as check:
             numbers = ", ".join(map(str, sorted(self._partitions))) or "(none)"
             log.info("Ready: judging partitions %s of %s", numbers, self._topics.actions)
-            committed_at = time.monotonic()
-            while not self._ending:
-                coming = feed.next_chunk(wait=not expiry.is_sweeping, strays=tenure.has_strays)
-                chunk = await self._unless_ended(coming)
+            stored_at, coming = time.monotonic(), self._begin(next_chunk())
+            while True:
+                chunk = await _outcome(coming)
+                # It runs while this chunk's verdicts are on their way.
+                coming = self._begin(next_chunk())
                 clocks = expiry.clocks()
                 await control.step(clocks)
-                if chunk.arrivals:
-                    done = asyncio.get_running_loop().create_future()
-                    await deliver(Delivery(chunk, clocks, tenure, done))
-                    await done
-                else:
-                    await tenure.judge(chunk, clocks)
-                is_due = time.monotonic() - committed_at > RENEWAL_SECONDS
-                if is_due:
-                    committed_at = time.monotonic()
-                    await _checkpoint(tenure)
+                await tenure.judge(chunk, clocks)
+                if expiry.is_sweeping or time.monotonic() - stored_at > RENEWAL_SECONDS:
+                    stored_at = time.monotonic()
                     check()
-                    self._site.watch.refresh()
-                if is_due or expiry.is_sweeping:
-                    await tenure.store_changes()  # A sweep reads the store.
+                    await tenure.store_changes()  # Before a sweep reads the store.
                     await tenure.store_changes(expiry.step())
+                    self._site.watch.refresh()
 
     async def _unless_ended(self, waiting: Coroutine[Any, Any, T]) -> T:
+        return await _outcome(self._begin(waiting))
+
+    def _begin(self, waiting: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task that `end` cancels."""
         self._waiting = task = asyncio.create_task(waiting)
         if self._ending:
             task.cancel()
-        await asyncio.wait([task])
-        if task.cancelled():
-            raise _EndedError
-        return task.result()
+        return task
 
     async def _starts(self) -> Offsets:
         inputs = _places(self._topics.actions, self._partitions)
@@ -152,6 +160,14 @@ class Shift:
         # The records of a recreated topic may have been skipped as repeats of the old one's.
         await self._site.layout.verify(self._site.client)
         await self._thread.commit_as(self._generation, offsets)
+
+
+async def _outcome(task: asyncio.Task[T]) -> T:
+    if not task.done():
+        await asyncio.wait([task])
+    if task.cancelled():
+        raise _EndedError
+    return task.result()
 
 
 @contextmanager

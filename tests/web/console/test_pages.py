@@ -1,6 +1,5 @@
 """The console in Chromium, on a real server, with a gate of its own and over Kafka."""
 
-import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from srmgate import RefusedError, Session, connect, guarded
 from srmgate.web.operators import add_operator, remove_operator
+from tests.programs import program
 from tests.web.server import Server
 from tests.worker.deployment import Deployment, eventually
 
@@ -66,8 +66,7 @@ def site(request):
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "These tests need Chromium on PATH"
+    path = program("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path, args=FLAGS)

@@ -1,4 +1,4 @@
-"""A Faust consumer that hands the agent one event for each chunk, and commits nothing itself."""
+"""A Faust consumer that hands the agent one event for each shift, and commits nothing itself."""
 
 import asyncio
 from collections.abc import Callable
@@ -89,7 +89,7 @@ class ChunkConsumer(Consumer):
             self.failure.set_result(error)
 
     async def _deliver(self, delivery: Delivery) -> None:
-        (topic, partition), offset = next(iter(delivery.chunk.ends.items()))
+        (topic, partition), offset = next(iter(delivery.starts.items()))
         value: Any = delivery  # Faust's raw serializer passes any object through.
         message = ConsumerMessage(
             topic,

@@ -65,10 +65,6 @@ class SessionStore(rocksdb.Store):
             items = islice(rocks.items(from_key=first_key), count)
             return list(takewhile(lambda item: item[0].startswith(SESSION_PREFIX), items))
 
-    def count(self, partition: int) -> int:
-        """RocksDB's estimate, which is high while a key's older values await compaction."""
-        return self._rocks(partition).property_int_value("rocksdb.estimate-num-keys") or 0
-
     def write(self, partition: int, changes: Iterable[Change], last_offset: int) -> None:
         """Apply changelog records up to `last_offset`, all or none."""
         batch = rocksdict.WriteBatch(raw_mode=True)

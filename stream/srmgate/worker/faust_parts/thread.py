@@ -37,7 +37,7 @@ class GroupThread(AIOKafkaConsumerThread):
 
     async def commit_as(self, generation: int, offsets: Offsets) -> None:
         # Once dropped from the group, aiokafka commits as an outsider, which an empty group allows.
-        if self.generation() == generation:
+        if offsets and self.generation() == generation:
             await self._run(self._ensure_consumer().commit(dict(offsets)))
         if self.generation() != generation:
             raise CommitFailedError("the group has moved on")
