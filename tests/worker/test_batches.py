@@ -6,7 +6,8 @@ import cramjam
 import pytest
 from aiokafka.record import default_records
 from aiokafka.record.default_records import DefaultRecordBatchBuilder, _DefaultRecordBatchBuilderPy
-from hypothesis import given
+from aiokafka.record.util import calc_crc32c, encode_varint
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from srmgate.model.codec import MAX_EVENT_BYTES
@@ -89,3 +90,32 @@ def test_a_time_before_1970_is_no_obstacle():
 def test_a_batch_that_was_damaged_in_storage_is_not_judged():
     with pytest.raises(StreamError, match="damaged"):
         records_of(batch("none", (1, None, b"allow")).replace(b"allow", b"block"))
+
+
+def forged(count, *fields):
+    """A batch with a true header, of bytes and of numbers to be written as varints."""
+    raw = bytearray(batch("none", *[(1, None, None)] * count)[:61])
+    for field in fields:
+        raw.extend(field) if isinstance(field, bytes) else encode_varint(field, raw.append)
+    raw[8:12] = (len(raw) - 12).to_bytes(4)
+    raw[17:21] = calc_crc32c(bytes(raw[21:])).to_bytes(4)
+    return bytes(raw)
+
+
+@pytest.mark.parametrize("padding", [0, 2_000_000])
+@pytest.mark.parametrize("claimed", [(0, 0), (1, 0), (-5, 7), (0, 2**31 - 1)])
+def test_records_are_numbered_by_their_places_whatever_offsets_they_claim(claimed, padding):
+    """A broker checks these only in a batch that is compressed."""
+    fields = []
+    for offset in claimed:
+        record = forged(1, b"\0", 0, offset, -1, padding, bytes(padding), 0)[61:]
+        fields += len(record), record
+    assert [record.offset for record in records_of(forged(2, *fields))] == [0, 1]
+
+
+@given(st.lists(st.integers(-2, 9) | st.integers(-(2**63), 2**63 - 1), max_size=20))
+@example([6, 0, 0, 0, 2**63 - 1, 0, 0])
+@example([6, 0, 0, 0, -1, 2**63 - 2, 0])
+def test_no_bytes_in_a_batch_raise_an_error_or_lead_outside_it(numbers):
+    offsets = [record.offset for record in records_of(forged(2, *numbers, bytes(10)))]
+    assert offsets in ([1], [0, 1])

@@ -69,6 +69,12 @@ class _Header(Struct, frozen=True):
     base_sequence: int
     count: int
 
+    @property
+    def is_dense(self) -> bool:
+        """Only compaction leaves gaps. In any other batch a record's place gives its offset, since
+        a broker does not check the offset that the producer wrote in it."""
+        return self.count == self.last_offset_delta + 1
+
 
 class _Fields:
     def __init__(self, stream: Readable) -> None:
@@ -154,31 +160,34 @@ def _read_whole(header: _Header, body: bytes) -> list[list[Fetched]] | None:
         if len(inflated) == _WHOLE_BYTES:
             return None
         plain = _HEADER.pack(*astuple(replace(header, attributes=header.attributes & ~_CODEC)))
+        is_dense = header.is_dense
         records = [
             Fetched(
-                each.offset,
+                place if is_dense else each.offset,
                 time if (time := each.timestamp or 0) > 0 else 0,
                 each.key,
                 each.value,
                 len(each.value or b""),
                 _if_short(*each.headers[0]) if each.headers else None,
             )
-            for each in DefaultRecordBatch(plain + inflated)
+            for place, each in enumerate(DefaultRecordBatch(plain + inflated), header.base_offset)
         ]
-    except (*INFLATE_ERRORS, ValueError):
+    # A false length can overflow its check of the bounds, and it then asks for that much memory.
+    except (*INFLATE_ERRORS, ValueError, OverflowError, MemoryError):
         return None
     return [records[at : at + FEW_RECORDS] for at in range(0, len(records), FEW_RECORDS)]
 
 
 def _streamed(header: _Header, body: bytes) -> Iterator[list[Fetched]]:
     fields = _Fields(inflating(header.attributes & _CODEC, body))
-    for _ in range(header.count):
+    for place in range(header.count):
         end = fields.number() + fields.used
         fields.text(1, 1)  # Attributes, which have no use.
         timestamp = header.first_timestamp + fields.number()
         if header.attributes & _STAMPED_BY_BROKER:
             timestamp = header.last_timestamp
-        offset = header.base_offset + fields.number()
+        claimed = fields.number()
+        offset = header.base_offset + (place if header.is_dense else claimed)
         key = fields.text(fields.number(), _KEPT_BYTES)
         size = fields.number()
         value = fields.text(size, MAX_EVENT_BYTES)
