@@ -37,7 +37,7 @@ class Layout(Struct, frozen=True):
         return self.partition_for(self.topics.changelog, session_id)
 
     async def verify(self, client: AIOKafkaClient) -> None:
-        """Raise if a topic whose offsets the worker relies on has been replaced or resized."""
+        """Raise if a topic has been replaced or resized in a way that the worker cannot bear."""
         topics = (self.topics.actions, self.topics.forwarded, self.topics.changelog)
         now, control = await describe(client, self.found), self.topics.control
         if now.get(control, self.found[control]) != self.found[control]:
@@ -50,6 +50,9 @@ class Layout(Struct, frozen=True):
                     f"{name} grew from {self.partitions} partitions to {info.partitions}. "
                     + HOW_TO_GROW
                 )
+        # Records for a partition that is gone would be sent again for ever.
+        if shrunk := [name for name in now if now[name].partitions < self.found[name].partitions]:
+            raise StreamError(f"{shrunk[0]} now has fewer partitions. Restart the worker.")
         if absent := [name for name in self.found if name not in now]:
             raise UnknownTopicOrPartitionError(absent[0])
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,12 +12,13 @@ from aiokafka.errors import KafkaError
 
 from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
-from srmgate.sdk.kafka.cluster import connected, connection_to, describe, stop_consumer
+from srmgate.sdk.kafka.cluster import TopicInfo, connected, connection_to, describe, stop_consumer
 from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.outgoing import Outgoing, outgoing
 from srmgate.sdk.topics import DEFAULT_PREFIX, MAX_MESSAGE_BYTES, StreamError, Topics
 
 _OPEN_SECONDS = 10
+_WATCH_SECONDS = 2
 
 _decode_verdict = msgspec.json.Decoder(Verdict).decode
 
@@ -70,13 +71,16 @@ class KafkaGate:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             try:
-                partitions = await self._verdict_partitions()
+                found = await self._verdicts_topic()
                 async with asyncio.timeout(max(self._timeout, _OPEN_SECONDS)):
-                    consumer = await self._listen(partitions, stack)
+                    consumer = await self._listen(found, stack)
                     await self._start_producer(stack)
             except (KafkaError, TimeoutError) as error:
                 raise StreamError(f"the gate cannot be opened: {error!r}") from error
-            stack.callback(asyncio.create_task(self._read_verdicts(consumer)).cancel)
+            for job in (self._read_verdicts(consumer), self._watch(consumer, found)):
+                task = asyncio.create_task(job)
+                task.add_done_callback(self._stopped_reading)
+                stack.callback(task.cancel)
             self._stack = stack.pop_all()
         self.unusable = None
         return self
@@ -143,7 +147,7 @@ class KafkaGate:
         except KafkaError as error:
             raise StreamError(f"Kafka did not store the event: {error}") from error
 
-    async def _verdict_partitions(self) -> list[TopicPartition]:
+    async def _verdicts_topic(self) -> TopicInfo:
         """Waits for the topics, since a client and its first worker often start together."""
         actions, verdicts = self._topics.actions, self._topics.verdicts
         loop = asyncio.get_running_loop()
@@ -156,28 +160,46 @@ class KafkaGate:
                         "Start `srmgate worker`, which creates it, or check the topic prefix."
                     )
                 await asyncio.sleep(0.1)
-        return [TopicPartition(verdicts, number) for number in range(found[verdicts].partitions)]
+        return found[verdicts]
 
-    async def _listen(
-        self, partitions: list[TopicPartition], stack: AsyncExitStack
-    ) -> AIOKafkaConsumer:
-        consumer = AIOKafkaConsumer(**self._connection, auto_offset_reset="latest")
+    def _places(self, found: TopicInfo) -> list[TopicPartition]:
+        return [TopicPartition(self._topics.verdicts, n) for n in range(found.partitions)]
+
+    async def _listen(self, found: TopicInfo, stack: AsyncExitStack) -> AIOKafkaConsumer:
+        consumer = AIOKafkaConsumer(**self._connection, auto_offset_reset="earliest")
         stack.push_async_callback(stop_consumer, consumer)
         await consumer.start()
-        consumer.assign(partitions)
+        consumer.assign(self._places(found))
         # The end of the topic is fixed before anything is sent, or a quick verdict is missed.
-        for partition in partitions:
-            await consumer.position(partition)
+        await consumer.seek_to_end()
+        for place in self._places(found):
+            await consumer.position(place)
         return consumer
 
     async def _read_verdicts(self, consumer: AIOKafkaConsumer) -> None:
-        try:
-            while True:
-                for records in (await consumer.getmany(timeout_ms=1000)).values():
-                    for record in records:
-                        self._deliver(record.value or b"")
-        except KafkaError as error:
-            self._give_up(f"{self._topics.verdicts} cannot be read: {error}")
+        while True:
+            for records in (await consumer.getmany(timeout_ms=1000)).values():
+                for record in records:
+                    self._deliver(record.value or b"")
+
+    async def _watch(self, consumer: AIOKafkaConsumer, known: TopicInfo) -> None:
+        """aiokafka follows neither added partitions nor a topic that is created again."""
+        topic = self._topics.verdicts
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            found = known
+            with suppress(KafkaError, StreamError):  # The reading shows any trouble that lasts.
+                found = (await describe(self._producer.client, [topic])).get(topic, known)
+            if found.id != known.id or found.partitions > known.partitions:
+                kept = self._places(known) if found.id == known.id else []
+                positions = {place: await consumer.position(place) for place in kept}
+                consumer.assign(self._places(known := found))
+                for place, position in positions.items():
+                    consumer.seek(place, position)
+
+    def _stopped_reading(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled():
+            self._give_up(f"{self._topics.verdicts} cannot be read: {task.exception()}")
 
     def _deliver(self, value: bytes) -> None:
         try:

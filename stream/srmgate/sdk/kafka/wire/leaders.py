@@ -1,6 +1,7 @@
 """Requests that go to each partition's leader, wherever that is by now."""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
@@ -11,7 +12,10 @@ from aiokafka.errors import KafkaError, for_code
 from srmgate.sdk.kafka.wire.requests import Topics, list_offsets
 from srmgate.sdk.topics import StreamError
 
+log = logging.getLogger(__name__)
+
 RETRY_SECONDS = 0.1
+_QUIET_TRIES = 50
 EARLIEST, LATEST = -2, -1
 # Errors of a leader's election that aiokafka does not know, or does not know to be passing.
 _PASSING_CODES = frozenset({9, 13, 74, 75, 78})
@@ -68,7 +72,14 @@ async def ask_once(
 async def ask(client: AIOKafkaClient, asked: Asked, new_request: NewRequest) -> Answers:
     """Waits for as long as a broker is away."""
     answers: Answers = {}
+    tries = 0
     while unanswered := asked.keys() - answers.keys():
+        if (tries := tries + 1) % _QUIET_TRIES == 0:
+            topic, number = min(unanswered)
+            log.warning(
+                "Waiting for partition %d of %s. Has it a leader, and enough replicas in sync?",
+                *(number, topic),
+            )
         asking = [
             ask_once(client, leader, {each: asked[each] for each in led}, new_request)
             for leader, led in by_leader(client, unanswered).items()
