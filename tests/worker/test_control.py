@@ -4,14 +4,17 @@ import asyncio
 import json
 import signal
 
+import msgspec
 import pytest
+from aiokafka.partitioner import murmur2
 
 from srmgate import KafkaGate
 from srmgate.model.commands import to_command
 from srmgate.sdk.kafka.cluster import connection_to
 from srmgate.sdk.kafka.control import send_command
+from srmgate.worker.stored import CLAIM_KEY
 from tests.worker.chaos.crew import Crew
-from tests.worker.deployment import keyed
+from tests.worker.deployment import eventually, keyed
 from tests.worker.traffic import session, without_repeats
 
 PUSH = {"tool": "bash", "arguments": {"command": "git push --force origin main"}}
@@ -26,7 +29,7 @@ def send_raw(deployment, *values, topic=None):
     """With no key, so that no command is on its session's partition but by chance."""
     producer = deployment.librdkafka()
     for value in values:
-        producer.produce(topic or deployment.topics.control, json.dumps(value), partition=3)
+        producer.produce(topic or deployment.topics.control, json.dumps(value), partition=1)
     producer.flush()
 
 
@@ -63,7 +66,8 @@ def test_each_command_is_answered_by_one_of_two_workers_and_not_again_by_a_third
     firsts, seconds = zip(*(session(2) for _ in range(12)), strict=True)
     deployment.send_with_aiokafka(keyed(firsts))
     deployment.await_values(deployment.topics.verdicts, 12)
-    send_raw(deployment, "no command", *(command("block", each) for each in firsts))
+    too_large = command("release", firsts[0]) | {"reason": "x" * 100_000}
+    send_raw(deployment, too_large, *(command("block", each) for each in firsts))
     deployment.await_values(deployment.topics.rulings, 13)
     for worker in workers:
         worker.stop()
@@ -74,7 +78,8 @@ def test_each_command_is_answered_by_one_of_two_workers_and_not_again_by_a_third
     send_raw(deployment, command("release", firsts[0]))
     rulings = deployment.await_values(deployment.topics.rulings, 14)
     assert len(rulings) == 14
-    assert sum("refused" in each for each in rulings) == 1
+    [refusal] = [each["refused"] for each in rulings if "refused" in each]
+    assert "larger than 64 KiB" in refusal
 
 
 @pytest.mark.parametrize("first", ["action", "command"])
@@ -99,3 +104,68 @@ def test_an_order_that_a_dead_worker_had_published_is_kept(deployment, first):
     (_, verdict), (ruling,) = without_repeats(verdicts), without_repeats(rulings)
     expected = ("allow", 2) if first == "action" else ("block", 1)
     assert (verdict["decision"], ruling["after_turn"]) == expected
+
+
+def session_on_first_partition(actions):
+    while murmur2((events := session(actions))[0]["session_id"].encode()) % 2:
+        pass
+    return events
+
+
+def test_a_command_outlives_an_owner_whose_claim_says_nothing_of_commands(deployment):
+    [event] = session_on_first_partition(1)
+    worker = deployment.start_worker("--partitions=2").await_ready()
+    deployment.send_with_aiokafka(keyed([event]))
+    deployment.await_values(deployment.topics.verdicts, 1)
+    worker.stop()
+    first_format = msgspec.msgpack.encode([1, 2, 5, b"me", 0, 0])
+    producer = deployment.librdkafka()
+    producer.produce(deployment.topics.changelog, first_format, CLAIM_KEY, partition=0)
+    producer.flush()
+    send_raw(deployment, command("block", event))
+    deployment.start_worker()
+    assert "refused" not in deployment.await_values(deployment.topics.rulings, 1)[0]
+
+
+def start_held(deployment, disk):
+    (hold := deployment.folder / "hold").touch()
+    return deployment.start_worker(
+        disk=disk, module="tests.worker.chaos.held_partition", HOLD_FILE=str(hold)
+    )
+
+
+def test_a_published_order_is_kept_when_the_action_must_now_come_through_another_worker(deployment):
+    opening, later = session_on_first_partition(2)
+    crew = Crew(deployment, "--partitions=2")
+    crew.start("a").await_ready()
+    deployment.send_with_aiokafka(keyed([opening]))
+    deployment.await_judged()
+    crew.arm("a", "published", signal.SIGKILL)
+    deployment.send_with_librdkafka(keyed([later]), partition=1)
+    crew.await_sprung("a")
+    send_raw(deployment, command("block", later))
+    for disk in "bc":
+        start_held(deployment, disk)
+    eventually(lambda: "partitions 0 of" in deployment.logs(), deployment.logs)
+    # By the time that the session's new owner has committed this, it has long had the command.
+    deployment.send_with_aiokafka(keyed(session_on_first_partition(1)))
+    eventually(lambda: deployment.committed() == 2, deployment.logs)
+    (deployment.folder / "hold").unlink()
+    _, first, repeat = deployment.await_values(deployment.topics.verdicts, 3, later["session_id"])
+    assert (first["decision"], repeat) == ("allow", first)
+    assert deployment.await_values(deployment.topics.rulings, 1)[0]["after_turn"] == 2
+
+
+def test_after_a_clean_stop_a_command_waits_for_no_backlog(deployment):
+    opening, later = session_on_first_partition(2)
+    worker = deployment.start_worker("--partitions=2").await_ready()
+    deployment.send_with_aiokafka(keyed([opening]))
+    deployment.await_judged()
+    # Once it obeys, a worker has nothing left of a former owner's to judge.
+    send_raw(deployment, command("release", opening))
+    deployment.await_values(deployment.topics.rulings, 1)
+    worker.stop()
+    deployment.send_with_librdkafka(keyed([later]), partition=1)
+    start_held(deployment, "disk")
+    send_raw(deployment, command("block", later))
+    assert "refused" not in deployment.await_values(deployment.topics.rulings, 2)[1]

@@ -1,6 +1,7 @@
 """Verdicts are published only while the broker still takes the worker's commits."""
 
 import asyncio
+import time
 
 import pytest
 from aiokafka.errors import CommitFailedError, GroupAuthorizationFailedError, NodeNotReadyError
@@ -33,3 +34,29 @@ def test_a_broker_that_is_away_is_waited_for():
 def test_an_error_that_waiting_will_not_mend_is_raised():
     with pytest.raises(GroupAuthorizationFailedError):
         confirm(GroupAuthorizationFailedError)
+
+
+@pytest.mark.parametrize("clock", ["monotonic", "time"])
+def test_a_pause_that_only_one_clock_shows_ends_the_trust(monkeypatch, clock):
+    """A machine that is suspended stops its monotonic clock, and a wall clock can be set back."""
+    commits = []
+
+    async def commit(offsets):
+        commits.append(offsets)
+
+    lease = Lease({}, commit)
+    asyncio.run(lease.confirm())
+    now = getattr(time, clock)
+    monkeypatch.setattr(time, clock, lambda: now() + 60)
+    asyncio.run(lease.confirm())
+    assert len(commits) == 2
+
+
+def test_a_worker_that_only_renews_is_not_working(monkeypatch):
+    lease = Lease({}, lambda _: asyncio.sleep(0))
+    now = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 60)
+    asyncio.run(lease.renew())
+    assert not lease.is_working
+    lease.advance({})
+    assert lease.is_working

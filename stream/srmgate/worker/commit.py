@@ -58,9 +58,11 @@ class Tenure:
             if self.sessions.is_full or judgement.follows_other_sources():
                 await self.store_changes()
             judgement.judge(clocks)
-            await self.publish(judgement)
             if judgement.has_strays and not self.has_strays:
-                await self._note_strays()
+                # First, or a successor would not know to wait for what other workers forward.
+                self.has_strays = True
+                await self.note(has_strays=True)
+            await self.publish(judgement)
         self.published = chunk.ends
 
     async def publish(self, work: Work) -> None:
@@ -73,11 +75,14 @@ class Tenure:
         changes = self.sessions.take_changes()
         for partition, records in (others or {}).items():
             changes[partition] += records
-        for partition, last_offset in (await self._changelog.append(changes)).items():
-            self.store.write(partition, changes[partition], last_offset)
+        await self._write(changes)
         self.lease.advance(self.published)
 
-    async def _note_strays(self) -> None:
-        self.has_strays = True
-        self.claims |= {n: replace(claim, has_strays=True) for n, claim in self.claims.items()}
-        await self.store_changes(claim_records(self.claims))
+    async def note(self, **fields: object) -> None:
+        """Change every claim, and store nothing else."""
+        self.claims |= {n: replace(claim, **fields) for n, claim in self.claims.items()}
+        await self._write(claim_records(self.claims))
+
+    async def _write(self, changes: Changes) -> None:
+        for partition, last_offset in (await self._changelog.append(changes)).items():
+            self.store.write(partition, changes[partition], last_offset)

@@ -4,18 +4,20 @@ Every worker reads the whole control topic, and obeys the commands for the sessi
 So any key and any partitioner will do, and a block does not queue behind a backlog of actions.
 
 Before it obeys any, it writes in its claims how far it is about to go. A successor that finds
-such a note obeys just those commands, before any action. It obeys no others until it has judged
-what was waiting when it took over, since its predecessor may have published verdicts on that.
+such a note obeys just those commands, before any action. Unless its predecessor left with all its
+work stored, it obeys no others until what was waiting when it took over has been judged, since
+verdicts on that may have been published.
 """
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
+from srmgate.model.commands import MAX_COMMAND_BYTES
 from srmgate.sdk.kafka.reading import follow
-from srmgate.sdk.kafka.wire.reader import Offsets
+from srmgate.sdk.kafka.wire.batches import Fetched
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.commit import Tenure
 from srmgate.worker.obedience import Obedience
@@ -26,11 +28,11 @@ _MAX_WAITING = 1000
 
 
 class Control:
-    def __init__(self, tenure: Tenure, backlog: Offsets) -> None:
-        """`backlog` is where the inputs ended at the takeover."""
+    def __init__(self, tenure: Tenure, *, may_obey: bool) -> None:
+        self.may_obey = may_obey
+        """Whether all that former owners have published is stored."""
         self._tenure = tenure
         self._claims = tenure.claims
-        self._backlog = backlog
         self._topic = tenure.site.layout.topics.control
         self._found = tenure.site.layout.found[self._topic]
         self._waiting: asyncio.Queue[Arrival] = asyncio.Queue(_MAX_WAITING)
@@ -41,7 +43,7 @@ class Control:
             starts = self._starts()
             ends = {p: max(each.get(self._source(p), 0) for each in begun) for p in starts}
             arrivals = [
-                Arrival.of(record, *self._source(place))
+                self._arrival(record, place)
                 async for place, records in follow(self._tenure.site.listener, starts, ends)
                 for record in records
             ]
@@ -50,18 +52,21 @@ class Control:
     async def listen(self) -> None:
         async for place, records in follow(self._tenure.site.listener, self._starts()):
             for record in records:
-                await self._waiting.put(Arrival.of(record, *self._source(place)))
+                await self._waiting.put(self._arrival(record, place))
+
+    async def wait_for(self, catch_up: Callable[[], Awaitable[None]]) -> None:
+        if not self.may_obey:
+            await catch_up()
+            self.may_obey = True
 
     async def step(self, clocks: Mapping[int, int]) -> None:
         """Obey what has come, and make that durable."""
-        if self._waiting.empty() or not self._tenure.lease.has_passed(self._backlog):
+        if self._waiting.empty() or not self.may_obey:
             return
         arrivals = [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
         ends = {(each.topic_id, each.partition): each.offset + 1 for each in arrivals}
         await self._tenure.store_changes()
-        for number, claim in self._claims.items():
-            self._claims[number] = replace(claim, obeying=ends)
-        await self._tenure.store_changes(claim_records(self._claims))
+        await self._tenure.note(obeying=ends)
         await self._obey(arrivals, clocks)
 
     async def _obey(self, arrivals: list[Arrival], clocks: Mapping[int, int]) -> None:
@@ -78,6 +83,11 @@ class Control:
         places = [TopicPartition(self._topic, n) for n in range(self._found.partitions)]
         done = [claim.obeyed or {} for claim in self._claims.values()]
         return {p: min(each.get(self._source(p), 0) for each in done) for p in places if done}
+
+    def _arrival(self, record: Fetched, place: TopicPartition) -> Arrival:
+        """Many may wait, so one that is too large keeps only enough to show it."""
+        value = record.value and record.value[: MAX_COMMAND_BYTES + 1]
+        return Arrival.of(replace(record, key=None, value=value), *self._source(place))
 
     def _source(self, place: TopicPartition) -> Source:
         return self._found.id, place.partition

@@ -1,7 +1,6 @@
 """Turn a chunk into the records to send and the sessions to store."""
 
 import logging
-import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -16,7 +15,7 @@ from srmgate.worker.outbox import Record
 from srmgate.worker.rejection import Rejection
 from srmgate.worker.sessions import Sessions
 from srmgate.worker.site import Site
-from srmgate.worker.work import Work
+from srmgate.worker.work import Work, frames_of
 
 log = logging.getLogger(__name__)
 
@@ -99,8 +98,7 @@ class Judgement(Work):
             raise
         except Exception as error:
             # `decide` is pure, so a restart would only meet the same fault, for ever.
-            fault = unjudged(event, error)
-            frames = "".join(traceback.format_tb(error.__traceback__, limit=-20))
+            fault, frames = unjudged(event, error), frames_of(error)
             log.error("%s, at offset %d:%d\n%s", fault, arrival.partition, arrival.offset, frames)
             self._reject(arrival, fault)
             return state

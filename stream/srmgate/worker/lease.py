@@ -28,23 +28,23 @@ class Lease:
     def __init__(self, starts: Offsets, commit: Callable[[Offsets], Awaitable[None]]) -> None:
         self._commit = commit
         self.done = dict(starts)
-        self._renewed_at = float("-inf")
+        self._renewed_at = self._renewed_by_wall = float("-inf")
+        self._advanced_at = time.monotonic()
 
     @property
-    def is_held(self) -> bool:
-        return time.monotonic() - self._renewed_at < SESSION_TIMEOUT_SECONDS
-
-    def has_passed(self, offsets: Offsets) -> bool:
-        return all(self.done[place] >= offset for place, offset in offsets.items())
+    def is_working(self) -> bool:
+        """Renewals go on while the judging waits for a broker, so they alone do not show it."""
+        return time.monotonic() - min(self._renewed_at, self._advanced_at) < SESSION_TIMEOUT_SECONDS
 
     def advance(self, offsets: Offsets) -> None:
         """Everything before these offsets is durable."""
         self.done.update(offsets)
+        self._advanced_at = time.monotonic()
 
     async def renew(self) -> None:
         """Commit what is durable. Waits for as long as the broker is away."""
         while True:
-            asked_at = time.monotonic()
+            asked_at, asked_by_wall = time.monotonic(), time.time()
             try:
                 await self._commit(dict(self.done))
             except CommitFailedError:
@@ -54,7 +54,7 @@ class Lease:
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
             else:
-                self._renewed_at = max(asked_at, self._renewed_at)
+                self._renewed_at, self._renewed_by_wall = asked_at, asked_by_wall
                 return
 
     async def keep(self) -> NoReturn:
@@ -65,5 +65,7 @@ class Lease:
 
     async def confirm(self) -> None:
         """Returns only if all that was read so far was read before any successor began."""
-        if time.monotonic() - self._renewed_at > _TRUSTED_SECONDS:
+        # The monotonic clock stands still while a machine is suspended.
+        age = max(time.monotonic() - self._renewed_at, time.time() - self._renewed_by_wall)
+        if age > _TRUSTED_SECONDS:
             await self.renew()

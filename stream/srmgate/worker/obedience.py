@@ -1,14 +1,19 @@
 """Turn commands into the records to send and the sessions to store."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from srmgate.engine import obey
+from srmgate.engine import Obeyed, obey
 from srmgate.model.commands import Command, Ruling, decode_command
 from srmgate.model.errors import CommandError, StateError
+from srmgate.model.order import Sent, in_order_sent
+from srmgate.model.state import SessionState
 from srmgate.worker.arrival import Arrival
 from srmgate.worker.stored import Claim
-from srmgate.worker.work import Work
+from srmgate.worker.work import Work, frames_of
+
+log = logging.getLogger(__name__)
 
 
 class Obedience(Work):
@@ -29,7 +34,8 @@ class Obedience(Work):
                 sessions[command.session_id].append((arrival, command))
         for session_id, commands in sessions.items():
             home = self._layout.home_of(session_id)
-            self._obey_for(session_id, home, clocks[home], commands)
+            # A successor may read the control topic's partitions in another order.
+            self._obey_for(session_id, home, clocks[home], in_order_sent(commands, _sent))
 
     def _obey_for(
         self, session_id: str, home: int, now_ms: int, commands: list[tuple[Arrival, Command]]
@@ -43,7 +49,7 @@ class Obedience(Work):
         for arrival, command in commands:
             source = (arrival.topic_id, arrival.partition)
             if arrival.offset > live.counted.get(source, -1):
-                obeyed = obey(self._policy, live.state, command, arrival.received_ms)
+                obeyed = self._obeyed(live.state, command, arrival)
                 if obeyed.state is not None:
                     live.state, live.counted[source] = obeyed.state, arrival.offset
                     live.active_ms = now_ms
@@ -53,10 +59,27 @@ class Obedience(Work):
                 self._publish_alerts(arrival, obeyed)
                 self._rule(arrival, obeyed.ruling)
 
+    def _obeyed(self, state: SessionState | None, command: Command, arrival: Arrival) -> Obeyed:
+        try:
+            return obey(self._policy, state, command, arrival.received_ms)
+        except MemoryError:
+            raise
+        except Exception as error:
+            # The claim's note would have each successor meet the same fault before any action.
+            cause = f"srmgate failed on this command with {type(error).__name__}"
+            place = arrival.partition, arrival.offset
+            log.error("%s, at offset %d:%d\n%s", cause, *place, frames_of(error))
+            return Obeyed(state, Ruling(command, arrival.received_ms, refused=cause))
+
     def _rule(self, arrival: Arrival, ruling: Ruling) -> None:
         self._metrics.note_ruling(ruling)
         session_id = ruling.command.session_id if ruling.command else None
         self._publish(self._topics.rulings, session_id, arrival, ruling)
+
+
+def _sent(decoded: tuple[Arrival, Command]) -> Sent:
+    arrival, _ = decoded
+    return arrival.partition, arrival.offset, arrival.received_ms, None
 
 
 def _is_due(arrival: Arrival, claim: Claim | None) -> bool:

@@ -72,10 +72,11 @@ class Shift:
             starts = await self._unless_ended(self._starts())
             lease = Lease(starts, self._commit)
             taking = take_over(self._partitions, self._site, self._store, lease)
-            changelog, claims = await self._unless_ended(taking)
+            changelog, claims, is_settled = await self._unless_ended(taking)
             backlog = await self._unless_ended(offsets_at(self._site.client, starts, LATEST))
             self._site.metrics.recovery_seconds = time.monotonic() - began
             tenure = Tenure(self._site, self._store, lease, changelog, claims)
+            control = Control(tenure, may_obey=is_settled)
             idle_ms = round(self._site.settings.idle_days * DAY_MS)
             with (
                 closing(Reader(self._site.fetcher, starts, backlog)) as reader,
@@ -83,14 +84,14 @@ class Shift:
                 suppress(_EndedError),
             ):
                 feed = Feed(reader, self._site.client, self._site.layout)
-                chunks = partial(self._judge, feed, expiry, Control(tenure, backlog), tenure)
+                chunks = partial(self._judge, feed, expiry, control, tenure)
                 done = asyncio.get_running_loop().create_future()
                 if starts:
                     await deliver(Delivery(chunks, starts, done))
                     await done
                 else:  # Faust has no channel for a worker with no partition.
                     await chunks()
-            await _checkpoint(tenure)
+            await _checkpoint(tenure, is_settled=control.may_obey)
         except _EndedError:
             return
         except DeposedError as error:
@@ -109,8 +110,12 @@ class Shift:
             return await feed.next_chunk(wait=not expiry.is_sweeping, strays=tenure.has_strays)
 
         await control.resume(expiry.clocks())
-        jobs = control.listen(), tenure.lease.keep(), report_vitals(tenure, self._partitions)
-        with _beside(*jobs) as check:
+        with _beside(
+            control.listen(),
+            control.wait_for(partial(self._catch_up, with_strays=tenure.has_strays)),
+            tenure.lease.keep(),
+            report_vitals(tenure, self._partitions),
+        ) as check:
             numbers = ", ".join(map(str, sorted(self._partitions))) or "(none)"
             log.info("Ready: judging partitions %s of %s", numbers, self._topics.actions)
             stored_at, coming = time.monotonic(), self._begin(next_chunk())
@@ -144,17 +149,18 @@ class Shift:
         earliest = await offsets_at(self._site.client, inputs, EARLIEST)
         return earliest | await self._thread.committed(inputs)
 
-    async def _catch_up(self) -> None:
+    async def _catch_up(self, *, with_strays: bool = True) -> None:
         """Returns once every event that was sent before the call is judged and committed."""
         # Any worker may hold an event for one of our sessions, and forward it in the end.
-        everyones = _places(self._topics.actions, range(self._site.layout.partitions))
-        for inputs in (everyones, _places(self._topics.forwarded, self._partitions)):
+        sources = range(self._site.layout.partitions) if with_strays else self._partitions
+        actions = _places(self._topics.actions, sources)
+        for inputs in (actions, _places(self._topics.forwarded, self._partitions)):
             ends = await offsets_at(self._site.client, inputs, LATEST)
             while True:
                 committed = await self._thread.committed(inputs)
                 if all(committed.get(place, 0) >= end for place, end in ends.items()):
                     break
-                await asyncio.sleep(RENEWAL_SECONDS)
+                await asyncio.sleep(RENEWAL_SECONDS / 2)
 
     async def _commit(self, offsets: Offsets) -> None:
         # The records of a recreated topic may have been skipped as repeats of the old one's.
@@ -181,11 +187,13 @@ def _beside(*jobs: Coroutine[Any, Any, None]) -> Iterator[Callable[[], object]]:
             task.cancel()
 
 
-async def _checkpoint(tenure: Tenure) -> None:
+async def _checkpoint(tenure: Tenure, *, is_settled: bool) -> None:
     await tenure.store_changes()
-    # A missed commit costs only a longer re-read, which the stored offsets make harmless.
+    # To miss these only makes the successor wait, and read again what it will then skip.
     with suppress(TimeoutError):
-        await asyncio.wait_for(tenure.lease.renew(), _COMMIT_SECONDS)
+        async with asyncio.timeout(_COMMIT_SECONDS):
+            await tenure.note(is_settled=is_settled)
+            await tenure.lease.renew()
 
 
 def _places(topic: str, numbers: Collection[int]) -> list[TopicPartition]:

@@ -50,6 +50,8 @@ class Claim(Struct, frozen=True, array_like=True):
     """Where the commands end that are being obeyed now."""
     has_strays: bool = False
     """Whether an owner has met a record on another partition than its session's own."""
+    is_settled: bool = False
+    """Whether the owner has left, and all that any owner has published is stored."""
 
 
 _sessions = msgspec.msgpack.Decoder(StoredSession)

@@ -25,8 +25,11 @@ log = logging.getLogger(__name__)
 
 async def take_over(
     partitions: Collection[int], site: Site, store: SessionStore, lease: Lease
-) -> tuple[FencedWriter, dict[int, Claim]]:
-    """A former owner's write lands before the claim, and is restored, or is refused."""
+) -> tuple[FencedWriter, dict[int, Claim], bool]:
+    """The writer, the new claims, and whether every partition was left settled.
+
+    A former owner's write lands before the claim, and is restored, or is refused.
+    """
     changelog = site.layout.topics.changelog
     ends = await _ends(site, partitions)
     if missing := sum(max(end - store.next_offset(number), 0) for number, end in ends.items()):
@@ -42,13 +45,16 @@ async def take_over(
                 f"{site.layout.partitions}. {HOW_TO_GROW}"
             )
 
-    unowned, owner = Claim(1, site.layout.partitions, -1, b"", 0, 0), os.urandom(8)
     # Commands from before a partition's first owner were about sessions that it never held.
     control = site.layout.topics.control
     sent = await offsets_of(site.client, [control], LATEST)
     obeyed = {(site.layout.found[control].id, place.partition): end for place, end in sent.items()}
+    unowned, owner = Claim(1, site.layout.partitions, -1, b"", 0, 0, obeyed), os.urandom(8)
+    has_strays = any(claim.has_strays for claim in known)
     claims = {
-        number: replace(last, term=last.term + 1, owner=owner, obeyed=last.obeyed or obeyed)
+        number: replace(
+            last, term=last.term + 1, owner=owner, has_strays=has_strays, is_settled=False
+        )
         for number in partitions
         for last in [found[number] or unowned]
     }
@@ -60,7 +66,7 @@ async def take_over(
     # The broker takes a second claim of one term for a retry of the first, and says yes to it.
     if any(_stored_claim(store, number) != claim for number, claim in claims.items()):
         raise DeposedError("another worker claimed its partitions at the same moment")
-    return writer, claims
+    return writer, claims, all(claim and claim.is_settled for claim in found.values())
 
 
 def claim_records(claims: Mapping[int, Claim]) -> dict[int, list[Record]]:

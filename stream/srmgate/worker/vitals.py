@@ -28,7 +28,7 @@ async def report_vitals(tenure: Tenure, partitions: Collection[int]) -> None:
 async def _report_progress(tenure: Tenure) -> None:
     site, lease = tenure.site, tenure.lease
     while True:
-        site.metrics.is_ready = lease.is_held
+        site.metrics.is_ready = lease.is_working
         with suppress(TimeoutError):
             async with asyncio.timeout(_EVERY_SECONDS):
                 ends = await offsets_at(site.client, lease.done, LATEST)

@@ -1,6 +1,7 @@
 """What a worker is about to publish, and the sessions that it changes on the way."""
 
 import time
+import traceback
 from collections import defaultdict
 
 from srmgate.engine import Obeyed, Outcome
@@ -45,3 +46,8 @@ class Work:
         else:
             key, partition = session_id.encode(), self._layout.partition_for(topic, session_id)
         self.output.records[topic, partition].append(Record(key, encode_json(body)))
+
+
+def frames_of(error: Exception) -> str:
+    """Where the engine failed, without the exception's own text, which may quote an event."""
+    return "".join(traceback.format_tb(error.__traceback__, limit=-20))
