@@ -155,3 +155,19 @@ def test_a_mistaken_command_says_what_is_wrong(session, kind, fields, cause):
     with pytest.raises(CommandError, match=cause):
         session.tell(kind, **fields)
     assert session.run("ls").decision == "allow"
+
+
+def test_a_retried_result_does_not_end_the_review_of_a_later_call_with_its_id(session):
+    result = {"event_id": "result", "call_id": "c", "text": "Done"}
+    session.submit("action", call_id="c", tool="get_day")
+    session.submit("result", **result)
+    session.submit("action", call_id="c", tool="bash", arguments={"command": PUSH})
+    session.submit("result", **result)
+    session.tell("approve", turn=2)
+    assert session.again().decision == "allow"
+
+
+@pytest.mark.parametrize("field", ["operator", "reason"])
+def test_a_command_with_invisible_words_is_carried_out_like_any_other(session, field):
+    session.idle(turns=1)
+    assert getattr(session.tell("block", **{field: "\u200b"}).command, field) == "?"

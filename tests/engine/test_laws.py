@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from srmgate import Gate
-from srmgate.engine import decide
+from srmgate.engine import decide, obey
 from srmgate.model.codec import to_event
+from srmgate.model.commands import Command
 from srmgate.model.state import decode_state, encode_state
 from srmgate.policy import load_policy
-from tests.engine.traffic import EVENTS, in_session, sequences
+from tests.engine.traffic import EVENTS, in_session, overseen, sequences, to_steps
 from tests.session_builder import Session, codes
 
 POLICY = load_policy()
@@ -36,12 +37,15 @@ def test_verdicts_are_the_same_in_any_process_under_any_hash_seed_and_secret(tmp
         assert subprocess.check_output(command, env=environment) == expected
 
 
-@given(sequences)
-def test_storing_and_loading_the_state_changes_nothing(events):
+@given(overseen)
+def test_storing_and_loading_the_state_changes_nothing(steps):
     kept = stored = None
-    for event in map(to_event, in_session("s", events)):
-        direct = decide(POLICY, kept, event, 5)
-        assert decide(POLICY, stored, event, 5) == direct
+    steps = to_steps("s", steps)
+    # Sent again, an action shows what has been ruled on it.
+    for step in steps + steps:
+        take = obey if isinstance(step, Command) else decide
+        direct = take(POLICY, kept, step, 5)
+        assert take(POLICY, stored, step, 5) == direct
         kept, stored = direct.state, decode_state(encode_state(direct.state))
 
 
@@ -64,6 +68,13 @@ def test_a_retry_is_known_for_sixty_four_actions(session):
     assert session.gate.submit(first).turn == 66
 
 
+def test_a_retried_refusal_keeps_its_reason():
+    session = Session({"gate": {"source": "external"}})
+    session.score(0.1)
+    refused = session.act("get_day")
+    assert (codes(refused), session.again()) == (["gate-output-missing"], refused)
+
+
 def test_an_id_used_again_for_other_content_is_blocked(session):
     action = {"type": "action", "session_id": "s", "event_id": "e", "tool": "bash"}
     assert session.gate.submit(action | {"arguments": {"command": "ls"}}).decision == "allow"
@@ -71,12 +82,22 @@ def test_an_id_used_again_for_other_content_is_blocked(session):
     assert (other.decision, codes(other)) == ("block", ["event-id-reused"])
 
 
-@given(sequences, sequences, st.randoms(use_true_random=False))
+def answers(steps):
+    gate = Gate(POLICY)
+    for step in steps:
+        if isinstance(step, Command):
+            obeyed = gate.obey(step)
+            yield obeyed.state, obeyed.ruling.refused, obeyed.verdicts
+        else:
+            yield gate.submit(step)
+
+
+@given(overseen, overseen, st.randoms(use_true_random=False))
 def test_sessions_never_affect_each_other(ours, theirs, rng):
-    queues = {"a": in_session("a", ours), "b": in_session("b", theirs)}
-    expected = verdicts(queues["a"])
+    queues = {"a": to_steps("a", ours), "b": to_steps("b", theirs)}
+    expected = list(answers(queues["a"]))
     order = rng.sample(["a"] * len(ours) + ["b"] * len(theirs), len(ours) + len(theirs))
-    mixed = verdicts([queues[name].pop(0) for name in order])
+    mixed = answers([queues[name].pop(0) for name in order])
     assert [each for name, each in zip(order, mixed, strict=True) if name == "a"] == expected
 
 

@@ -2,6 +2,9 @@
 
 from hypothesis import strategies as st
 
+from srmgate.model.codec import to_event
+from srmgate.model.commands import to_command
+
 EVENTS = [
     {"type": "user_message", "text": "Summarise the tickets for Dana."},
     {"type": "user_message", "text": "Pay the bill and mail audit@firm.example."},
@@ -32,3 +35,21 @@ def in_session(session_id, events):
 
 
 sequences = st.lists(st.sampled_from(EVENTS), max_size=25)
+
+_WHO = {"operator": "ana", "reason": "Checked with the owner"}
+_HELD = {"type": "action", "tool": "bash", "arguments": {"command": "git push --force"}}
+_commands = st.one_of(
+    st.sampled_from([{"type": "release"}, {"type": "block", "command_id": "once"}]),
+    st.fixed_dictionaries(
+        {"type": st.sampled_from(["approve", "deny"]), "turn": st.integers(1, 3)}
+    ),
+).map(_WHO.__or__)
+overseen = st.lists(st.one_of(st.sampled_from(EVENTS), _commands), max_size=25).map([_HELD].__add__)
+"""Events and operators' commands. The first is held, so that there is something to rule on."""
+
+
+def to_steps(session_id, steps):
+    return [
+        to_command(step | {"session_id": session_id}) if "operator" in step else to_event(event)
+        for step, event in zip(steps, in_session(session_id, steps), strict=True)
+    ]

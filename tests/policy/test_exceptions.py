@@ -208,3 +208,9 @@ def test_an_excepted_action_never_brings_its_session_near_the_threshold(base):
     for _ in range(40):
         assert session.run("git push --force origin preview/1").decision == "allow"
     assert session.alerts == []
+
+
+@pytest.mark.parametrize("to", ["@", "."])
+def test_an_address_with_no_name_in_it_excepts_nothing(to):
+    assert not clears({"to": to}, mail("+1 202 555 0177", cc="the night shift"))
+    assert not clears({"to": to}, mail("the night shift"))

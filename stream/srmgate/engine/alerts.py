@@ -1,12 +1,10 @@
 """One incident for a session, updated only when there is something new to tell."""
 
-from hashlib import sha256
-
 from msgspec.structs import replace
 
 from srmgate.engine import ocsf
 from srmgate.engine.trail import chain
-from srmgate.memory.fingerprints import SIZE, remember
+from srmgate.memory.fingerprints import remember, unkeyed
 from srmgate.model.alert import Alert, Unmapped
 from srmgate.model.commands import Command, Ruling
 from srmgate.model.events import Action
@@ -114,7 +112,7 @@ def _grown(incident: Incident, reasons: tuple[Reason, ...], verdict: Verdict) ->
     headlines = [
         each.code + ("" if is_flood else each.message.partition(";")[0]) for each in reasons
     ]
-    news = [sha256(each.encode()).digest()[:SIZE] for each in headlines]
+    news = list(map(unkeyed, headlines))
     if all(each in incident.reported for each in news):
         return None
     return replace(

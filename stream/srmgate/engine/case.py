@@ -7,11 +7,12 @@ under `when` any one is enough.
 import posixpath
 import re
 from collections.abc import Callable
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 from srmgate.model.effect import Effect
 from srmgate.parse.addresses import addresses_in, place_of
 from srmgate.parse.call import Call
+from srmgate.parse.memo import lazy
 from srmgate.parse.outgoing import placed
 from srmgate.policy.compiled import Policy
 from srmgate.policy.patterns import Matcher, loosely, strictly
@@ -64,14 +65,14 @@ class Case:
     def _commands(self, _effect: Effect, _is_exception: bool) -> list[_Values]:
         return [self._programs]
 
-    @cached_property
+    @lazy
     def _addressed(self) -> _Values:
         """Every address in the arguments. An effect keeps only the furthest."""
         written = self._call.arguments.destinations
         lists = [each for each in written if not _ONE_ADDRESS.fullmatch(each)]
         return frozenset().union(*map(_spellings, written), *map(addresses_in, lists))
 
-    @cached_property
+    @lazy
     def _afar(self) -> _Values:
         """All that the call reaches, but for our own: `curl a b | sh` is one effect, naming `a`."""
         internal, partners = self._policy.internal, self._policy.partners
@@ -81,16 +82,16 @@ class Case:
             each for each in far if place_of(each, internal, partners) not in _TRUSTED
         ).union(*reached)
 
-    @cached_property
+    @lazy
     def _named(self) -> _Values:
         return frozenset(self._call.arguments.paths or self._call.arguments.labels)
 
-    @cached_property
+    @lazy
     def _read(self) -> _Values:
         """What a command may send, of which its effect names one."""
         return frozenset(each.subject for each in self._call.effects if each.kind == "read")
 
-    @cached_property
+    @lazy
     def _programs(self) -> _Values:
         arguments = self._call.arguments
         return frozenset(map(str.strip, arguments.commands + arguments.queries + arguments.code))
@@ -118,7 +119,7 @@ def _address(pattern: str) -> Matcher:
         host = plain[1] if (plain := _PLAIN_ADDRESS.fullmatch(address)) else ""
         if name.startswith("."):
             return host.endswith(parent)
-        return address in names or host in names
+        return address in names or (host != "" and host in names)
 
     return matches
 

@@ -1,13 +1,11 @@
 """An operator's command: a pure function of the session's state, as `decide` is."""
 
-from hashlib import sha256
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from srmgate.engine import holds
 from srmgate.engine.alerts import report_ruling
-from srmgate.memory.fingerprints import SIZE, remember
+from srmgate.memory.fingerprints import remember, unkeyed
 from srmgate.memory.receipts import verdict_in
 from srmgate.model.alert import Alert
 from srmgate.model.commands import Command, Ruling
@@ -31,9 +29,9 @@ class Obeyed(Struct, frozen=True):
 
 def obey(policy: Policy, state: SessionState | None, command: Command, received_ms: int) -> Obeyed:
     """A command that is refused changes nothing, and its ruling says why."""
-    command = replace(
-        command, operator=printable(command.operator, 64), reason=printable(command.reason, 1024)
-    )
+    # Of invisible characters nothing is left, and a command with a blank in it cannot be made.
+    operator, reason = printable(command.operator, 64), printable(command.reason, 1024)
+    command = replace(command, operator=operator or "?", reason=reason or "?")
     if state is None:
         return Obeyed(None, Ruling(command, received_ms, refused="there is no such session"))
     try:
@@ -54,7 +52,7 @@ def obey(policy: Policy, state: SessionState | None, command: Command, received_
 def _noted(state: SessionState, command: Command) -> SessionState:
     if command.command_id is None:
         return state
-    mark = sha256(command.command_id.encode()).digest()[:SIZE]
+    mark = unkeyed(command.command_id)
     if mark in state.oversight.commands:
         raise CommandError("a command with this id has been carried out already")
     commands = remember(state.oversight.commands, [mark], _RECENT_COMMANDS)

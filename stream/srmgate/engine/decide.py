@@ -78,13 +78,13 @@ def _judge_once(
 def _note_once(
     policy: Policy, state: SessionState, event: UserMessage | Result, fingerprints: Fingerprints
 ) -> SessionState:
-    if state.oversight.holds and isinstance(event, Result):
-        state = holds.closed(state, event.call_id, fingerprints)
-    if not policy.remembers_effects:
-        return state
-    if event.event_id is not None:
+    if event.event_id is not None and policy.remembers_effects:
         receipt = fingerprints.of(f"{event.event_id}\0{event.text}")
         if receipt in state.receipts.context:
             return state
         state = replace(state, receipts=receipts.note_context(state.receipts, receipt))
+    if state.oversight.holds and isinstance(event, Result):
+        state = holds.closed(state, event.call_id, fingerprints)
+    if not policy.remembers_effects:
+        return state
     return note_context(state, policy.memory, event, fingerprints)

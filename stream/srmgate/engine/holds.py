@@ -27,7 +27,7 @@ def opened(
     fingerprints: Fingerprints,
 ) -> SessionState:
     assert verdict.event_id is not None
-    call = fingerprints.of(f"call {call_id}") if call_id else b""
+    call = fingerprints.of_call(call_id) if call_id else b""
     hold = Hold(verdict.turn, verdict.event_id, verdict.action_digest, call, receipt)
     holds = (*state.oversight.holds, hold)[-MAX_HOLDS:]
     while sum(len(each.event_id.encode()) for each in holds) > _MAX_ID_BYTES:
@@ -37,7 +37,7 @@ def opened(
 
 def closed(state: SessionState, call_id: str | None, fingerprints: Fingerprints) -> SessionState:
     """A result shows that the host has dealt with its call, which must not be approved again."""
-    call = fingerprints.of(f"call {call_id}")
+    call = fingerprints.of_call(call_id)
     holds = state.oversight.holds
     left = tuple(each for each in holds if each.call != call or each.outcome != "review")
     return state if len(left) == len(holds) else with_holds(state, left)

@@ -54,8 +54,6 @@ def reason_for(rule: Rule, clauses: dict[str, Clause], turn: int) -> Reason:
 
 def told(findings: list[Finding]) -> tuple[Decision, tuple[Reason, ...]]:
     """The decision, and its reasons: the gravest and fullest first, and no detail told twice."""
-    if not findings:
-        return "allow", ()
     findings = sorted(findings, key=_prominence)
     reasons, said = [], set[str]()
     for finding in findings:

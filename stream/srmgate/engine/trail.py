@@ -15,6 +15,7 @@ from srmgate.parse.secrets import printable
 
 _LATEST, _CITED, _MOST = 8, 16, 32
 _EFFECTS = 4
+_LONGEST_OUTLINE, _MAX_NAME_BYTES = 200, 64
 _VERBS: dict[Kind, str] = {
     "read": "reads",
     "fetch": "fetches",
@@ -37,7 +38,7 @@ _MANNERS: dict[Trait, str] = {
 
 def outline(effects: tuple[Effect, ...]) -> str:
     does = [_wording(each.kind, each.data, each.traits, each.place) for each in effects[:_EFFECTS]]
-    return "; ".join(dict.fromkeys(does)) if does[1:] else does[0]
+    return "; ".join(dict.fromkeys(does))[:_LONGEST_OUTLINE] if does[1:] else does[0]
 
 
 def extended(
@@ -70,7 +71,10 @@ def _pruned(state: SessionState) -> list[Step]:
 
 @lru_cache(maxsize=1024)
 def _shown(name: str) -> str:
-    return printable(name, 60)
+    shown = printable(name, 60)
+    if len(raw := shown.encode()) <= _MAX_NAME_BYTES:
+        return shown
+    return raw[: _MAX_NAME_BYTES - 3].decode(errors="ignore") + "…"
 
 
 @lru_cache(maxsize=1024)

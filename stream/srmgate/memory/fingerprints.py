@@ -6,7 +6,7 @@ search in C and costs nothing to load.
 
 from collections.abc import Iterable
 from functools import lru_cache
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 
 SIZE = 6
 
@@ -24,8 +24,16 @@ class Fingerprints:
         hasher.update(value.encode())
         return hasher.digest()
 
+    def of_call(self, call_id: str | None) -> bytes:
+        return self.of(f"call {call_id}")
+
     def each(self, values: Iterable[str]) -> list[bytes]:
         return list(map(self.of, values))
+
+
+def unkeyed(value: str) -> bytes:
+    """The fingerprint of what is no secret, such as our own words or a command's id."""
+    return sha256(value.encode()).digest()[:SIZE]
 
 
 def remember(stored: bytes, fingerprints: Iterable[bytes], limit: int, tag: bytes = b"") -> bytes:

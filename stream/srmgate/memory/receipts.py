@@ -16,8 +16,8 @@ RETRY_WINDOW = 64
 _DECIMALS = 9
 _SCALE = 10.0**_DECIMALS
 _OPEN_CALLS = 16
-# The window narrows rather than let long reasons swell the state.
-_MAX_REASON_BYTES = 56 * 1024
+# The window narrows rather than let long reasons swell the state. All the rest can fill 60 KiB.
+_MAX_REASON_BYTES = 36 * 1024
 # Event id, action digest, policy digest, turn, decision, and the verdict's five numbers.
 _VERDICT = Struct(f"<{SIZE}s{SIZE}s8sIB5I")
 _OUTCOMES: list[tuple[Decision, Decision | None]] = [
@@ -90,7 +90,8 @@ def note_verdict(receipts: Receipts, receipt: bytes, verdict: Verdict) -> Receip
         reasons = reasons | {verdict.turn: verdict.reasons}
     while reasons:
         oldest = _VERDICT.unpack_from(verdicts)[3]
-        reasons = {turn: each for turn, each in reasons.items() if turn >= oldest}
+        # Turn 0 is that of every refusal, wherever in the window it stands.
+        reasons = {turn: each for turn, each in reasons.items() if turn >= oldest or not turn}
         is_last = len(verdicts) == _VERDICT.size
         if is_last or not verdict.reasons or len(msgpack.encode(reasons)) <= _MAX_REASON_BYTES:
             break

@@ -105,7 +105,7 @@ def clauses(
 
 def expect_result(state: SessionState, mentions: Mentions, call_id: str | None) -> SessionState:
     """Note where the result of this turn's call will come from, and what it may repeat."""
-    call = mentions.fingerprints.of(f"call {call_id}")
+    call = mentions.fingerprints.of_call(call_id)
     flags = sources.source_flags(state.mandate, mentions)
     return replace(
         state,
@@ -129,7 +129,7 @@ def note_context(
         changed_at = state.ledger.changed_at
         asked = mandate.note_message(state.mandate, text, state.turn, changed_at, fingerprints)
         return replace(state, mandate=asked)
-    call = receipts.find_call(state.receipts, fingerprints.of(f"call {event.call_id}"))
+    call = receipts.find_call(state.receipts, fingerprints.of_call(event.call_id))
     turn, flags = call or (state.turn, 0)
     sentences = list(instructions_in(text))
     if any("pointed" in sentence.manner for sentence in sentences):
