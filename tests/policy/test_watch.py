@@ -44,3 +44,14 @@ def test_a_file_that_is_still_being_written_is_not_taken(file, monkeypatch):
     monkeypatch.setattr(watch.time, "sleep", lambda _: file.write_text("mode: enforce\n"))
     gate.watch.refresh()
     assert gate.policy is before
+
+
+def test_an_edit_applies_though_the_file_was_gone_for_a_moment(file, monkeypatch):
+    gate = Gate(file)
+    file.write_text(NO_LISTING)
+    with monkeypatch.context() as patch:
+        patch.setattr(watch.time, "sleep", lambda _: file.unlink())
+        gate.watch.refresh()
+    file.write_text(NO_LISTING)
+    gate.watch.refresh()
+    assert codes(Session(gate=gate).act("list_files")) == ["no-listing"]

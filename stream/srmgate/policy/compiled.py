@@ -54,7 +54,7 @@ class Policy:
         self.internal = _suffixes(file.internal.domains)
         self.partners = _suffixes(file.partners.domains)
         vetoes = file.gate.vetoes and file.gate.source == "builtin"
-        self.rules = RuleSet(file.rules, role_name, vetoes=vetoes)
+        self.rules = RuleSet(file.rules, vetoes=vetoes)
         self._profiles = {
             name: Profile(
                 name,
@@ -92,7 +92,7 @@ class Policy:
         return any(profile.observes for profile in self._profiles.values())
 
     def overlaid(self, settings: Mapping[str, Any]) -> "Policy":
-        """This policy with some settings changed."""
+        """This policy with some settings changed, which are taken as they are spelt."""
         return Policy(overlay(self._settings, settings), self._secret, self.own_files)
 
     def protecting(self, path: str | os.PathLike[str]) -> "Policy":

@@ -19,11 +19,8 @@ class RuleSet:
     bits of its keys, and holds when they are all set.
     """
 
-    def __init__(
-        self, rules: tuple[Rule, ...], role_name: Callable[[str], str], *, vetoes: bool
-    ) -> None:
+    def __init__(self, rules: tuple[Rule, ...], *, vetoes: bool) -> None:
         self.by_code = {rule.code: rule for rule in rules}
-        self._role_name = role_name
         self.active = [r for r in rules if r.then != "off" and (vetoes or not is_veto(r))]
         self._bits: dict[Facts, int] = {}
         self._compiled = [
@@ -48,7 +45,7 @@ class RuleSet:
         self.names_cases = bool(self._cases)
         """Whether what `firing` gives must still pass `on_case`."""
         self._tools = frozenset(
-            tool.lower() for rule in rules for each in rule.when + rule.unless for tool in each.tool
+            tool for rule in rules for each in rule.when + rule.unless for tool in each.tool
         )
         # Few distinct sets of facts occur, so matching costs one look-up however many rules exist.
         self.firing = lru_cache(maxsize=8192)(self._firing)
@@ -96,12 +93,9 @@ class RuleSet:
         needs = 0
         for key, values in asdict(condition).items():
             if values and key not in CASE_KEYS:
-                facts = frozenset(f"{key}:{self._spelling(key, value)}" for value in values)
+                facts = frozenset(f"{key}:{value}" for value in values)
                 needs |= self._bits.setdefault(facts, 1 << len(self._bits))
         return needs
-
-    def _spelling(self, key: str, value: str) -> str:
-        return self._role_name(value) if key == "role" else value.lower()
 
 
 def is_veto(rule: Rule) -> bool:

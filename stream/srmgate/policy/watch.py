@@ -25,15 +25,16 @@ class PolicyWatch:
         if (path := self.policy.path) is None:
             return
         try:
+            # Until it has been read twice alike, a text is not seen, and will be tried again.
             seen, self._seen = self._seen, None
-            self._seen = text = read_policy_file(path)
-            if text == seen:
+            if (text := read_policy_file(path)) == seen:
+                self._seen = seen
                 return
             # A file that is half written may be a valid policy, and a weaker one.
             time.sleep(_SETTLE_SECONDS)
             if read_policy_file(path) != text:
-                self._seen = seen
                 return
+            self._seen = text
             if not text.strip():
                 raise PolicyError(f"{path}: is empty. For the default, write `extends: default`")
             fresh = policy_in(path, text)
