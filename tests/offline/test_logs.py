@@ -172,9 +172,9 @@ def test_a_call_id_that_is_used_again_is_another_action():
 
 def test_built_in_tools_are_judged_and_each_shell_command_by_itself(events):
     assert [getattr(each, "tool", None) for each in events(lines(HOSTED))] == [
-        *("shell", "shell", "bash", "mcp__wiki__read", None, "apply_patch")
+        *("shell", "bash", "mcp__wiki__read", None, "apply_patch")
     ]
-    assert column(replay(lines(HOSTED[:1])))[1] == "block"
+    assert column(replay(lines(HOSTED[:1]))) == ["block"]
     assert column(replay(lines(HOSTED[1:2]))) == ["block"]
 
 

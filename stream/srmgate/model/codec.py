@@ -71,9 +71,9 @@ def _decode_loosely(raw: bytes) -> Event:
         raise _invalid(str(error), _at_the_ends(raw)) from None
     fields = {name: value for name, value in fields.items() if not _says_nothing(name, value)}
     fields |= {name: _as_id(fields[name]) for name in _ID_FIELDS if name in fields}
-    fields["type"] = _type_in(fields)
-    if fields["type"] not in _TYPES:
+    if not has_event_type(fields):
         raise _invalid(f"`type` must be one of {', '.join(_TYPES)}", fields)
+    fields["type"] = _type_in(fields)
     try:
         if isinstance(arguments := fields.get("arguments"), str):
             fields["arguments"] = _arguments_in(arguments.strip().encode() or b"{}")
@@ -99,6 +99,10 @@ def _says_nothing(name: str, value: Any) -> bool:
         case "time":
             return type(value) not in (str, int, float)
     return value is None
+
+
+def has_event_type(value: object) -> bool:
+    return isinstance(value, dict) and _type_in(value) in _TYPES
 
 
 def _type_in(fields: Mapping[str, Any]) -> str:

@@ -108,28 +108,24 @@ def _item(item: Fields) -> Iterator[Fields | InvalidEventError]:
         tool = kind.removesuffix("_call")
         if kind in _CALL_ITEMS:
             tool = _served(item.get("server_label"), item.get("name"))
-        yield from (_action(call_id, tool, arguments) for arguments in _item_arguments(item))
+        yield _action(call_id, tool, _item_arguments(item))
         if outputs := [item[key] for key in _HOSTED_OUTPUTS if item.get(key)]:
             yield _result(call_id, outputs)
     elif kind.lower() in ("action", "tool_use", "tool_result", "human", "ai", "tool"):
         yield InvalidEventError("not a message or item of OpenAI's or Anthropic's")
 
 
-def _item_arguments(item: Fields) -> list[Any]:
-    """The arguments of each action in a call. Only a list of shell commands makes several."""
+def _item_arguments(item: Fields) -> Any:
     kind = _type_of(item)
     if kind == "custom_tool_call":
-        return [{"input": item.get("input")}]
+        return {"input": item.get("input")}
     if kind in _CALL_ITEMS or "arguments" in item:
-        return [item.get("arguments")]
+        return item.get("arguments")
     action = item.get("action") or item.get("operation")
-    if kind == "shell_call" and (commands := _listed(_object(action).get("commands"))):
-        # Each runs by itself. Joined, an open quote in one would hide the next.
-        return [{"command": command} for command in commands]
     if isinstance(action, dict) or kind.endswith(("shell_call", "patch_call")):
-        return [action]
+        return action
     unasked = (*_BOOKKEEPING, *_HOSTED_OUTPUTS, "result")
-    return [{key: value for key, value in item.items() if key not in unasked}]
+    return {key: value for key, value in item.items() if key not in unasked}
 
 
 def _action(call_id: Any, tool: Any, arguments: Any) -> Fields:

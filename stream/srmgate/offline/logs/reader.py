@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from srmgate.model.codec import MAX_EVENT_BYTES, MAX_VALUES, decode_event
+from srmgate.model.codec import MAX_EVENT_BYTES, MAX_VALUES, decode_event, has_event_type
 from srmgate.model.errors import InvalidEventError
 from srmgate.offline.logs.claude_code import is_entry, read_entry
 from srmgate.offline.logs.conversations import holds_conversation, read_conversations
@@ -15,7 +15,6 @@ from srmgate.offline.logs.record import Line, Record, UnreadableRecordError
 Readings = Iterator[tuple[int, Reading]]
 Format = Callable[[Record], Readings]
 
-_EVENT_TYPES = ("user_message", "action", "result")
 _SHOWS_A_MESSAGE = re.compile(rb'"role"\s*:\s*"(?:user|assistant|system|developer)"|_call"')
 # A value takes two lines at most: one to open and one to close.
 _MOST_LINES = 2 * MAX_VALUES
@@ -53,7 +52,7 @@ def _read_log(log_format: Format, lines: Iterator[Line]) -> Readings:
         except UnreadableRecordError as error:
             yield error.line, InvalidEventError(str(error))
             continue
-        if _has_event_type(record.value):
+        if has_event_type(record.value):
             yield record.line, _as_event(line)
         else:
             # A line's own shape comes first, so that files of several kinds can be concatenated.
@@ -101,7 +100,7 @@ def _format_of(line: Line) -> Format | None:
         value = Record([line]).value
     except UnreadableRecordError:
         return None
-    return None if _has_event_type(value) else _format_in(value)
+    return None if has_event_type(value) else _format_in(value)
 
 
 def _format_in(value: Any) -> Format | None:
@@ -120,8 +119,3 @@ def _as_event(line: Line) -> Reading:
 def _is_event(reading: Reading) -> bool:
     """An invalid action counts, since its producer may be waiting for the verdict."""
     return not isinstance(reading, InvalidEventError) or reading.is_action
-
-
-def _has_event_type(value: Any) -> bool:
-    kind = value.get("type") if isinstance(value, dict) else None
-    return isinstance(kind, str) and kind.strip().lower() in _EVENT_TYPES

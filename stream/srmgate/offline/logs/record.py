@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from srmgate.model.codec import MAX_EVENT_BYTES, MAX_VALUES, count_values
+from srmgate.model.codec import MAX_EVENT_BYTES, MAX_VALUES, holds_too_much
 
 Line = tuple[int, bytes]
 Place = tuple[str | int, ...]
@@ -49,7 +49,7 @@ class Record:
         return self._line_at(start)
 
     def _parsed(self) -> Any:
-        if len(self._text) > MAX_VALUES and count_values(self._text.encode()) > MAX_VALUES:
+        if holds_too_much(self._text.encode()):
             raise self._too_large(f"holds more than {MAX_VALUES:,} values")
         try:
             # Unlike msgspec, `json` says where it stopped, and leaves half characters to the codec.
