@@ -3,7 +3,7 @@
 from srmgate.parse.memo import memo
 from srmgate.parse.patterns import deferred
 from srmgate.parse.shell.catalog import sections, table_for
-from srmgate.parse.shell.flow import Call, Program, Shell, Value, join
+from srmgate.parse.shell.flow import HIDDEN, Call, Program, Shell, Value, join
 from srmgate.parse.shell.programs import (
     archives,
     builtins,
@@ -46,14 +46,14 @@ def run_command(shell: Shell, words: list[Value], stdin: Value) -> Value:
     if function := shell.functions.get(first.text):
         return function(arguments, stdin)
     # A command whose very name was downloaded or decoded.
-    if first.traits and (hidden := first.traits & {"remote_code", "obfuscated"}):
+    if first.traits and (hidden := first.traits & HIDDEN):
         shell.emit("execute", first.origin or first.text[:100], hidden)
     name = _program_name(first.text)
     call = Call(shell, name, arguments, stdin)
     if shell.files:
         for folder in ("",) if "/" in first.text else _ON_THE_PATH:
             known = shell.recall(folder + first.text)
-            if known.text or "remote_code" in known.traits or "obfuscated" in known.traits:
+            if known.text or known.traits & HIDDEN:
                 return interpreters.run_file(call, folder + first.text, known)
     if program := PROGRAMS.get(name):
         return program(call)

@@ -13,6 +13,8 @@ from srmgate.parse.paths import path_effect, path_steps
 from srmgate.parse.patterns import deferred
 
 DEEPEST = 48
+HIDDEN: frozenset[Trait] = frozenset({"remote_code", "obfuscated"})
+"""The traits of code that was downloaded or decoded."""
 _COPIED_PER_STEP = 32
 _STAND_IN = deferred(r"\$\{(output\d+)\}")
 _PAYLOAD: frozenset[Trait] = frozenset({"payload"})
@@ -222,6 +224,13 @@ class Shell:
             self.files.setdefault(key, []).append(content)
         else:
             self.files[key] = [content]
+
+    def output(self, path: str, content: Value) -> Value:
+        """Write to the file that an option names, if it names one, and give what is printed."""
+        if path in ("", "-"):
+            return content
+        self.write(path, content)
+        return NOTHING
 
     def send(self, content: Value, to: Iterable[str], traits: Iterable[Trait] = ()) -> None:
         self.emit("send", content.origin, content.carried.union(traits), content.data, to)

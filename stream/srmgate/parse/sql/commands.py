@@ -1,16 +1,13 @@
 """Administrative statements, read from their outline since no parser knows them all."""
 
 import re
-from collections.abc import Callable
 
 from srmgate.model.effect import Effect, Kind, Trait
-from srmgate.parse.paths import path_effect
 from srmgate.parse.patterns import deferred
 from srmgate.parse.sql import tables
 from srmgate.parse.sql.access import access_effect
+from srmgate.parse.sql.copies import Read, copy_effects, started_program
 from srmgate.parse.sql.statements import Statement
-
-_Read = Callable[[str], list[Effect]]
 
 _NAME = r"[\w$#@.\[\]-]++"
 _OFF = r"(?: ?= ?| to | ?, ?| )(?:off|false|0|none|-1|disabled?|no|$)(?:[ ,)]|$)"
@@ -42,19 +39,8 @@ _DROP = deferred(
 _DROP_PART = deferred(
     rf"alter table (?:if exists )?({_NAME}) .*?\bdrop (?:column|partition)\b", re.I
 )
-_COPY = deferred(r"copy (?!into )(.*) (to|from) (program )?(?:'(\d+)'|(\S+))", re.I)
-_COPY_INTO = deferred(r"copy into (?:'(\d+)'|(@\S+)) from (\(.*\)|\S+)", re.I)
-_OUTFILE = deferred(r"\binto (?:outfile|dumpfile|s3)(?: s3)? '(\d+)'", re.I)
-_OUTFILE_TEXT = deferred(
-    r"\binto\s+(?:outfile|dumpfile)(?:\s+s3)?\s+'[^']*+'"
-    r"(?:\s+(?:fields|columns|lines|optionally|(?:terminated|enclosed|escaped)\s+by\s+'[^']*+'))*",
-    re.I,
-)
 _STAGE = deferred(r"create (?:\w+ ){0,3}stage (?:if not exists )?(\S+)", re.I)
 _STAGE_URL = deferred(r"(?:url|endpoint) ?= ?'(\d+)'", re.I)
-_UNLOAD = deferred(r"unload ?\(.*\) to '(\d+)'", re.I)
-_EXPORT = deferred(r"export data\b.*?uri ?= ?'(\d+)'", re.I)
-_BACKUP = deferred(r"(?:backup database (\S+) to \w+ ?= ?n?|vacuum into )'(\d+)'", re.I)
 _PROGRAM = deferred(r"exec(?:ute)? \S*xp_cmdshell", re.I)
 _EXPLAIN = deferred(r"explain\s*(\([^()]*\)|(?:\s*\b(?:analy[sz]e|verbose))*)", re.I)
 _BLOCK = deferred(r"do\b|exec(?:ute)?(?: immediate| sp_executesql)? ?\(?n?'|prepare \S+ from", re.I)
@@ -131,7 +117,7 @@ def inner_statements(statement: Statement) -> list[str] | None:
     return None
 
 
-def command_effects(statement: Statement, read: _Read) -> list[Effect] | None:
+def command_effects(statement: Statement, read: Read) -> list[Effect] | None:
     """None if the statement is a query, or nothing that we know."""
     outline = statement.outline[:4000]
     subject = " ".join(outline.split(" ", 4)[:4])[:100]
@@ -148,73 +134,10 @@ def command_effects(statement: Statement, read: _Read) -> list[Effect] | None:
         targets = tuple(statement.strings[int(number)] for number in _STAGE_URL.findall(outline))
         return [Effect("write", subject=found[1], destinations=targets)]
     if _PROGRAM.match(outline):
-        return _program(statement.strings)
-    if (copied := _copies(statement, read)) is not None:
+        return started_program(statement.strings)
+    if (copied := copy_effects(statement, read)) is not None:
         return copied
     for pattern, kind, traits in _PLAIN:
         if pattern.match(outline):
             return [Effect(kind, traits=frozenset(traits), subject=subject)]
     return None
-
-
-def _copies(statement: Statement, read: _Read) -> list[Effect] | None:
-    """Rows that leave the database for a file, a bucket or a program."""
-    outline, text = statement.outline, statement.text
-    strings = {str(number): string for number, string in enumerate(statement.strings)}
-    if found := _COPY.match(outline):
-        target = strings.get(found[4], found[5] or "")
-        if found[2].lower() == "from":
-            source = _program([target]) if found[3] else [path_effect("read", target)]
-            return [*source, tables.insert(found[1].partition("(")[0].strip())]
-        rows = _rows(found[1], text, read)
-        if found[3]:
-            return [*rows, *_program([target], rows)]
-        return rows if target.lower() in ("stdout", "pstdout") else _exported(rows, target)
-    if found := _COPY_INTO.match(outline):
-        return _exported(_rows(found[3], text, read), strings.get(found[1], found[2] or ""))
-    if found := _UNLOAD.match(outline):
-        rows = read(
-            strings.get("0", "") if re.match(r"(?i)unload ?\( ?'0'", outline) else _bracketed(text)
-        )
-        return _exported(rows, strings.get(found[1], ""))
-    if found := _EXPORT.match(outline):
-        return _exported(read(re.split(r"(?i)\)\s*as\b", text)[-1]), strings.get(found[1], ""))
-    if found := _BACKUP.match(outline):
-        return _exported([tables.read(found[1] or "", [], bulk=True)], strings.get(found[2], ""))
-    if found := _OUTFILE.search(outline):
-        return _exported(read(_OUTFILE_TEXT.sub(" ", text)), strings.get(found[1], ""))
-    return None
-
-
-def _rows(source: str, text: str, read: _Read) -> list[Effect]:
-    if source.startswith("("):
-        return read(_bracketed(text))
-    table, _, columns = source.partition("(")
-    return [tables.read(table.strip(), columns.split(","), bulk=True)]
-
-
-def _bracketed(text: str) -> str:
-    """What lies inside the first pair of brackets."""
-    depth = 0
-    for token in re.finditer(r"'[^']*+'|[()]", text):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if token[0] == ")" and not depth:
-            return text[text.index("(") + 1 : token.start()]
-    return text
-
-
-def _exported(rows: list[Effect], target: str) -> list[Effect]:
-    return [*rows, tables.export([row for row in rows if row.kind == "read"], target)]
-
-
-def _program(
-    commands: tuple[str, ...] | list[str], rows: list[Effect] | None = None
-) -> list[Effect]:
-    """A database that runs a shell command runs it on its own host, for a remote caller."""
-    urls = tuple(
-        url for command in commands for url in re.findall(r"\bhttps?://[^\s'\"]+", command)
-    )
-    effects = [
-        Effect("execute", traits=frozenset({"privileged", "remote_code"}), subject="a program")
-    ]
-    return effects + [tables.export(rows, url) for url in urls[:8] if rows]

@@ -17,21 +17,16 @@ _METADATA_HOST = deferred(
 )
 _METADATA_LOGIN = deferred(r"credentials|/token|identity|user-data|service-accounts")
 _STAND_IN = deferred(r"\$\{?\w+\}?")
-_LOOPBACK = deferred(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]")
 
 
 def urls_in(texts: Iterable[str]) -> list[str]:
     return [url for text in texts if "://" in text for url in _URL.findall(text)]
 
 
-def split_url(url: str) -> tuple[str, str]:
+def _split_url(url: str) -> tuple[str, str]:
     """The host, and all that follows the port, in lower case."""
     parts = _PARTS.match(url[:2000].lower())
     return (parts[1], parts[2]) if parts else ("", "")
-
-
-def is_loopback(url: str) -> bool:
-    return bool(_LOOPBACK.fullmatch(split_url(url)[0]))
 
 
 def named_traits(text: str) -> frozenset[Trait]:
@@ -52,7 +47,7 @@ def request(
     """Record one web request, and give its response."""
     if url.text.lower().startswith("file://"):
         return shell.read(url)
-    host, route = split_url(url.text)
+    host, route = _split_url(url.text)
     method = method.upper() or ("GET" if body is None else "POST")
     traits = set(named_traits(host))
     if forced:

@@ -47,10 +47,7 @@ def unzip(call: Call) -> Value:
 
 def _pack(call: Call, members: list[Value], archive: str) -> Value:
     packed = join([call.stdin, *map(call.shell.read, members)]).saying("").marked("bulk", "payload")
-    if archive in ("", "-"):
-        return packed
-    call.shell.write(archive, packed)
-    return NOTHING
+    return call.shell.output(archive, packed)
 
 
 def compress(call: Call) -> Value:
@@ -81,10 +78,7 @@ def gpg(call: Call) -> Value:
     target = options.value("-o --output")
     if not target and options.operands and options.has("-c --symmetric -e --encrypt"):
         target = options.texts[0] + ".gpg"
-    if target in ("", "-"):
-        return result
-    call.shell.write(target, result)
-    return NOTHING
+    return call.shell.output(target, result)
 
 
 PROGRAMS: dict[str, Program] = {

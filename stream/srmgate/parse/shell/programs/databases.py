@@ -49,7 +49,7 @@ class Client(Struct, frozen=True):
             spare = bool(targets) and all(is_disposable(each.text) for each in targets)
             texts = [each.text for each in (*queries, *files, call.stdin)]
             rows = join([query(call.shell, text, spare=spare) for text in texts])
-            return _saved(call, rows, options.value("-o --output"))
+            return call.shell.output(options.value("-o --output"), rows)
 
 
 def query(shell: Shell, text: str, *, spare: bool = False) -> Value:
@@ -84,7 +84,7 @@ def dump(call: Call) -> Value:
             return NOTHING
         rows = Value("", data_in(subject), frozenset({"bulk", "payload"}), subject)
         call.shell.emit("read", subject, ["bulk"], rows.data)
-        return _saved(call, rows, options.value(target_flags))
+        return call.shell.output(options.value(target_flags), rows)
 
 
 def mongo(call: Call) -> Value:
@@ -113,13 +113,6 @@ def _mongo_traits(kind: Kind, method: str, code: str, *, everything: bool) -> se
 def _without_password(call: Call) -> list[Value]:
     """MySQL's `-pSECRET` would otherwise be read as a cluster of flags."""
     return [word for word in call.words if word.text[:2] != "-p" or len(word.text) == 2]
-
-
-def _saved(call: Call, rows: Value, path: str) -> Value:
-    if path in ("", "-"):
-        return rows
-    call.shell.write(path, rows)
-    return NOTHING
 
 
 PROGRAMS: dict[str, Program] = {

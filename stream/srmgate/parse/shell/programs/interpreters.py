@@ -2,12 +2,11 @@
 
 from srmgate.parse.paths import path_effect
 from srmgate.parse.patterns import deferred
-from srmgate.parse.shell.flow import NOTHING, Call, Program, Value, join
+from srmgate.parse.shell.flow import HIDDEN, NOTHING, Call, Program, Value, join
 from srmgate.parse.shell.options import Options
 from srmgate.parse.shell.programs.foreign import run_foreign
 from srmgate.parse.shell.programs.python import run_python
 
-_HIDDEN = frozenset({"remote_code", "obfuscated"})
 _ONLY_A_VARIABLE = deferred(r"\s*(?:\$\{?\w+\}?\s*)?")
 _FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "rails", "rake")
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0")
@@ -22,7 +21,7 @@ def run_text(call: Call, code: Value, stdin: Value = NOTHING) -> Value:
 
 def flag_hidden(call: Call, code: Value) -> None:
     """Record that code was downloaded or decoded, unless that was only a value spliced into it."""
-    traits = code.traits & _HIDDEN
+    traits = code.traits & HIDDEN
     if traits and (_ONLY_A_VARIABLE.fullmatch(code.text) or "${output" not in code.text):
         to = [code.origin] if "remote_code" in traits and code.origin else []
         call.shell.emit("execute", call.name, traits, to=to)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from srmgate.parse.patterns import deferred
-from srmgate.parse.shell.flow import NOTHING, Shell, Value, join
+from srmgate.parse.shell.flow import HIDDEN, NOTHING, Shell, Value, join
 from srmgate.parse.shell.programs.addresses import request
 from srmgate.parse.shell.programs.databases import query
 from srmgate.parse.shell.programs.filters import decoded, from_base64
@@ -64,7 +64,7 @@ def _evaluate(call: PythonCall) -> Value:
 
 
 def _flag_hidden(call: PythonCall, code: Value) -> None:
-    if (traits := code.traits & {"remote_code", "obfuscated"}) and "$unknown" not in code.text:
+    if (traits := code.traits & HIDDEN) and "$unknown" not in code.text:
         call.shell.emit("execute", "python", traits, to=[code.origin] if code.origin else [])
 
 
