@@ -42,8 +42,9 @@ class RefusedError(SrmgateError):
         held = "needs a person's approval" if is_review else "is blocked"
         until = " until you are told that it is approved" if is_review else ""
         super().__init__(
-            f"This call did not run: it {held}. {main_reasons(verdict)} Do not retry it{until}, or "
-            "reach the same end another way. Tell the user what you were about to do, and why."
+            f"This call did not run: it {held}. {main_reasons(verdict)} Do not retry it{until}. "
+            "Do not seek the same end another way. Tell the user what you were about to do, "
+            "and why."
         )
         self.verdict = verdict
 
@@ -104,7 +105,7 @@ class Session:
         if inspect.iscoroutine(approval := self._approval(action, verdict)):
             approval.close()
             raise TypeError("an async `approve` can only be asked about an async tool")
-        return _permitted(action, verdict, approval)
+        return self._permitted(action, verdict, approval)
 
     async def acheck(
         self, tool: str, arguments: Mapping[str, Any] | str, *, call_id: str | None = None
@@ -116,7 +117,7 @@ class Session:
         approval = self._approval(action, verdict)
         if inspect.isawaitable(approval):
             approval = await approval
-        return _permitted(action, verdict, approval)
+        return self._permitted(action, verdict, approval)
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -155,6 +156,14 @@ class Session:
     def _approval(self, action: Action, verdict: Verdict) -> object:
         return verdict.decision == "review" and self._approve and self._approve(action, verdict)
 
+    def _permitted(self, action: Action, verdict: Verdict, approval: object) -> str:
+        # Not truthiness: an answer of "no" is true.
+        if verdict.decision != "allow" and approval is not True:
+            if verdict.awaits_review:
+                reviews.note_refusal(self._gate, action, verdict)
+            raise RefusedError(verdict)
+        return str(action.call_id)
+
     def _ids(self, event_id: str | None = None) -> dict[str, Any]:
         event_id = event_id or uuid.uuid4().hex
         return {"session_id": self.id, "event_id": event_id, "agent_id": self._agent_id}
@@ -171,12 +180,3 @@ def _runner() -> object:
         return asyncio.current_task()
     except RuntimeError:
         return threading.current_thread()
-
-
-def _permitted(action: Action, verdict: Verdict, approval: object) -> str:
-    # Not truthiness: an answer of "no" is true.
-    if verdict.decision != "allow" and approval is not True:
-        if verdict.awaits_review:
-            reviews.note_refusal(action, verdict)
-        raise RefusedError(verdict)
-    return str(action.call_id)
