@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from srmgate import Gate, SrmgateError
+from srmgate.model.events import MAX_NAME_LENGTH
 from srmgate.sdk.alert_file import AlertFile
 from tests.session_builder import Session
 from tests.worker.deployment import keyed
@@ -75,3 +76,9 @@ def test_a_cursor_goes_on_where_the_last_reader_stopped(srmgate, running, tmp_pa
         running.send_with_aiokafka(keyed([event | WIPE]))
         running.await_values(running.topics.alerts, 1, event["session_id"])
         assert new_sessions() == [event["session_id"]]
+
+
+def test_the_longest_session_id_is_whole_so_that_it_can_be_copied(srmgate, tmp_path):
+    name, path = "x" * MAX_NAME_LENGTH, tmp_path / "alerts.jsonl"
+    Session(gate=Gate(alerts=path), role="hr", session_id=name).run("rm -rf /")
+    assert f"session {name}, role hr" in srmgate("alerts", "--once", path).output

@@ -145,3 +145,9 @@ def test_an_idle_server_takes_up_a_good_policy_and_refuses_a_bad_one(tmp_path):
         await_metric("srmgate_policy_refused 1.0")
         verdict = server.post(run("s", event_id="e2"))[1]
         assert (verdict["turn"], verdict["would"]) == (2, "review")
+
+
+def test_a_server_with_no_operator_says_how_to_add_one_to_its_own_file(tmp_path):
+    with Server(tmp_path) as server:
+        server.post(run("s"))
+    assert f"srmgate operators add NAME --operators {tmp_path / 'operators'}" in server.log

@@ -16,9 +16,9 @@ def alert_view(screen: Screen, alert: Alert) -> list[str]:
     when = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(seconds))
     grade = SEVERITIES.get(alert.severity_id, "unknown").upper() if alert.is_alert else "RULING"
     style: Style = "bold" if not alert.is_alert else "block" if alert.severity_id > 3 else "review"
-    who = [f"session {about.session_id or '(none)'}", f"role {about.role}"]
-    who += [f"agent {about.agent_id}"] * bool(about.agent_id)
-    lines = [f"{when}  {screen.paint(grade, style)}  {identifier(', '.join(who))}"]
+    who = [f"session {identifier(about.session_id or '(none)')}", f"role {identifier(about.role)}"]
+    who += [f"agent {identifier(about.agent_id)}"] if about.agent_id else []
+    lines = [f"{when}  {screen.paint(grade, style)}  {', '.join(who)}"]
     if not alert.is_alert:
         return [*lines, *screen.paragraph(alert.message, _INDENT), ""]
     lines += screen.paragraph(info.title, _INDENT)

@@ -40,7 +40,8 @@ def _command(kind: CommandType, done: str, summary: str) -> click.Command:
         )
         given = carried_out(ruling).command or command
         what = f"turn {given.turn} of " if given.turn else ""
-        click.echo(identifier(f"{given.operator} {done} {what}session {given.session_id}."))
+        who, name = identifier(given.operator), identifier(given.session_id)
+        click.echo(f"{who} {done} {what}session {name}.")
 
     parameters: list[Callable[..., Any]] = [click.argument("session_id", metavar="SESSION")]
     if kind in ("approve", "deny"):

@@ -12,6 +12,7 @@ from typing import Literal, Self
 
 from rich.cells import cell_len, set_cell_size
 
+from srmgate.model.events import MAX_NAME_LENGTH
 from srmgate.model.verdict import Decision
 from srmgate.parse.secrets import printable
 
@@ -89,7 +90,7 @@ class Screen:
 
 def identifier(name: str) -> str:
     """An id with no control characters. It is not masked: a random id looks just like a token."""
-    return "".join(c if c.isprintable() else "?" for c in name[:_LONGEST_PARAGRAPH])
+    return "".join(c if c.isprintable() else "?" for c in name[:MAX_NAME_LENGTH])
 
 
 def counted(count: int, noun: str) -> str:

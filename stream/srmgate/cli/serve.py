@@ -1,6 +1,7 @@
 """`srmgate serve`."""
 
 import logging
+import shlex
 import signal
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from srmgate.policy import load_policy
 from srmgate.sdk import alert_file
 from srmgate.telemetry.logs import LogFormat, start_logging
 from srmgate.web.access import is_loopback
-from srmgate.web.operators import FILE_NAME
+from srmgate.web.operators import FILE_NAME, read_operators
 from srmgate.web.server import Settings, run
 
 log = logging.getLogger(__name__)
@@ -59,4 +60,11 @@ def serve(policy: str | None, operators: Path | None, log_format: LogFormat, **r
     start_logging(log_format)
     # Service managers send it to ask for a reload, which needs no asking.
     signal.signal(signal.SIGHUP, lambda *_: None)
-    run(settings, lambda url: log.info("srmgate is listening on %s", url))
+    run(settings, lambda url: _announce(url, settings.operators))
+
+
+def _announce(url: str, operators: Path) -> None:
+    log.info("srmgate is listening on %s", url)
+    if not read_operators(operators):
+        add = f"srmgate operators add NAME --operators {shlex.quote(str(operators.absolute()))}"
+        log.info("Nobody can open its console or rule on a held call until you run: %s", add)

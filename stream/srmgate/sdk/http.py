@@ -22,6 +22,8 @@ Answer = TypeVar("Answer")
 
 # A command that is refused has a ruling too.
 _ANSWERED = (200, 409)
+_NO_ROUTE = (404, 405)
+_NO_VERDICT = "gave no answer, so run nothing"
 _decode_answer = msgspec.json.Decoder(Verdict | None).decode
 _decode_ruling = msgspec.json.Decoder(Ruling).decode
 
@@ -44,17 +46,17 @@ class HttpGate:
         """As `Gate.submit`. Raises `ServerError` if there is no answer that fits the event."""
         sent = outgoing(event)
         route = f"/v1/events?wait={wait:.3f}" if wait else "/v1/events"
-        verdict: Verdict | None = self._ask(route, sent.value, _decode_answer, wait)
+        verdict: Verdict | None = self._ask(route, sent.value, _decode_answer, wait=wait)
         if sent.digest is None:
             return None
         if verdict is None or not sent.is_answered_by(verdict):
-            raise self._failure("what came is no verdict on this action")
+            raise self._failure(_NO_VERDICT, "what came is no verdict on this action")
         return verdict
 
     def obey(self, command: Command) -> Ruling:
         """The ruling, which may be a refusal. The token must be an operator's, and names them."""
         fields = msgspec.to_builtins(command) | {"command_id": uuid.uuid4().hex}
-        return self._ask("/v1/commands", encode_json(fields), _decode_ruling)
+        return self._ask("/v1/commands", encode_json(fields), _decode_ruling, is_command=True)
 
     def close(self) -> None:
         while self._idle:
@@ -66,15 +68,28 @@ class HttpGate:
         return self._idle_by_process[os.getpid()]
 
     def _ask(
-        self, route: str, body: bytes, decode: Callable[[bytes], Answer], wait: float = 0
+        self,
+        route: str,
+        body: bytes,
+        decode: Callable[[bytes], Answer],
+        *,
+        wait: float = 0,
+        is_command: bool = False,
     ) -> Answer:
+        # A command that got no answer may still have been carried out.
+        outcome = "did not confirm the command" if is_command else _NO_VERDICT
         try:
             status, answer = self._post(self._path + route, body, self._timeout + wait)
-            if status not in _ANSWERED:
-                raise self._failure(f"status {status}: {answer[:300].decode(errors='replace')}")
-            return decode(answer)
+            if status in _ANSWERED:
+                return decode(answer)
         except (OSError, HTTPException, msgspec.DecodeError) as error:
-            raise self._failure(error) from error
+            raise self._failure(outcome, error) from error
+        if is_command and status < 500:
+            outcome = "did not take the command"
+        cause = _cause_in(answer)
+        if status in _NO_ROUTE:
+            cause = f"it has no such route under {self._path or '/'}: check the URL"
+        raise self._failure(outcome, f"{cause} (status {status})")
 
     def _post(self, path: str, body: bytes, timeout: float) -> tuple[int, bytes]:
         try:
@@ -100,5 +115,14 @@ class HttpGate:
         self._idle.append(connection)
         return answer
 
-    def _failure(self, cause: object) -> ServerError:
-        return ServerError(f"the gate at {self._address} gave no answer, so run nothing: {cause}")
+    def _failure(self, outcome: str, cause: object) -> ServerError:
+        return ServerError(f"the gate at {self._address} {outcome}: {cause}")
+
+
+def _cause_in(answer: bytes) -> str:
+    """The gate's own words, or the start of whatever a proxy sent."""
+    try:
+        cause = msgspec.json.decode(answer, type=dict[str, str])["error"]
+    except (msgspec.DecodeError, UnicodeError, KeyError):
+        cause = answer[:300].decode(errors="replace")
+    return "".join(filter(str.isprintable, cause[:300]))

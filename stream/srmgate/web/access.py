@@ -48,8 +48,8 @@ class Access:
             raise HTTPException(401, cause, _CHALLENGE)
         # A token that is in both files is in an agent's reach.
         if (key := _bearer(headers)) not in names or key in self._roles:
-            cause = "send an operator's token, as `Authorization: Bearer`"
-            raise HTTPException(401, cause, _CHALLENGE)
+            hint = "send an operator's token, as `Authorization: Bearer`"
+            raise HTTPException(401, "that is no operator's token" if key else hint, _CHALLENGE)
         return names[key]
 
     def has_operators(self) -> bool:
