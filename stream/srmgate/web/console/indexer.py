@@ -5,10 +5,11 @@ import logging
 import sys
 import time
 from asyncio.subprocess import PIPE, Process
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from srmgate.web.console.records import Job, Record, framed
+from srmgate.web.console.records import WRITTEN, Job, Record, framed
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,8 @@ _CHECK_SECONDS = 0.5
 _RESTART_SECONDS = 3
 _STOP_SECONDS = 3
 _BACKLOG_BYTES = 32 << 20
-_OVERRUN = "events came faster than they could be indexed, so some are missing here"
+_OVERRUN = "some events could not be indexed in time, and are missing here"
+_MOST_DEATHS = 3
 _OVERRUN_SECONDS = 600
 
 
@@ -27,6 +29,10 @@ class Indexer:
         self._failure: str | None = None
         self._overrun_until = 0.0
         self._process: Process | None = None
+        # Kept until they are written, for the next process if this one dies.
+        self._unwritten: deque[bytes] = deque()
+        self._unwritten_bytes = 0
+        self._deaths = 0
 
     @property
     def problem(self) -> str | None:
@@ -43,28 +49,35 @@ class Indexer:
             yield
         finally:
             watching.cancel()
+            if self._unwritten and not self._process:
+                await self._start()
             await self._stop()
 
     def send(self, batch: list[Record], is_urgent: bool) -> None:
         """Never waits. If the index cannot keep up, the ordinary events are the first to go."""
-        pipe = self._process.stdin if self._process else None
-        if pipe is None or pipe.is_closing():
+        if self._unwritten_bytes >= _BACKLOG_BYTES * (1 + is_urgent):
+            self._note_loss()
             return
-        if pipe.transport.get_write_buffer_size() < _BACKLOG_BYTES * (1 + is_urgent):
-            pipe.write(framed(batch))
-            return
-        if not self.problem:
-            log.error("The console is behind: %s", _OVERRUN)
-        self._overrun_until = time.monotonic() + _OVERRUN_SECONDS
+        self._unwritten.append(frame := framed(batch))
+        self._unwritten_bytes += len(frame)
+        if self._process and (pipe := self._process.stdin) and not pipe.is_closing():
+            pipe.write(frame)
 
     async def _watch(self, is_wanted: Callable[[], bool]) -> None:
         while True:
             if self._process and self._process.stdout:
                 async for line in self._process.stdout:
-                    self._report(line.decode(errors="replace").strip() or None)
+                    if (said := line.decode(errors="replace").strip()) == WRITTEN:
+                        self._drop_oldest()
+                    else:
+                        self._report(said or None)
                 status = await self._process.wait()
                 self._process = None
                 self._report(self._failure or f"its indexer ended with status {status}")
+                self._deaths += bool(self._unwritten)
+                if self._deaths == _MOST_DEATHS:  # The batch itself may be the cause.
+                    self._drop_oldest()
+                    self._note_loss()
             await asyncio.sleep(_RESTART_SECONDS if self._failure else _CHECK_SECONDS)
             if is_wanted():
                 await self._start()
@@ -78,7 +91,7 @@ class Indexer:
             self._report(f"its indexer cannot be started: {error.strerror}")
             return
         assert self._process.stdin
-        self._process.stdin.write(framed(self.job))
+        self._process.stdin.writelines([framed(self.job), *self._unwritten])
 
     async def _stop(self) -> None:
         if (process := self._process) and process.stdin:
@@ -89,6 +102,15 @@ class Indexer:
                 with suppress(ProcessLookupError):
                     process.kill()
                 await process.wait()
+
+    def _drop_oldest(self) -> None:
+        self._unwritten_bytes -= len(self._unwritten.popleft())
+        self._deaths = 0
+
+    def _note_loss(self) -> None:
+        if time.monotonic() >= self._overrun_until:
+            log.error("The console is behind: %s", _OVERRUN)
+        self._overrun_until = time.monotonic() + _OVERRUN_SECONDS
 
     def _report(self, failure: str | None) -> None:
         if failure and failure != self._failure:

@@ -1,6 +1,7 @@
 """The process that writes the index. It ends with its standard input, and so with the server.
 
-Each line that it prints says what keeps it from working. An empty one says that nothing does.
+Each line that it prints says what keeps it from working. An empty one says that nothing does,
+and `WRITTEN` that a batch is in the index.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ import msgspec
 
 from srmgate.model.errors import SrmgateError
 from srmgate.web.console.database import open_to_write
-from srmgate.web.console.records import LENGTH, Job, Record
+from srmgate.web.console.records import LENGTH, WRITTEN, Job, Record
 from srmgate.web.console.writer import Writer
 
 _NICENESS = 5
@@ -58,6 +59,7 @@ async def _fill(job: Job, writer: Writer, pipe: asyncio.StreamReader) -> None:
     _say("")
     while True:
         writer.write(msgspec.msgpack.decode(await _frame(pipe), type=list[Record]))
+        _say(WRITTEN)
 
 
 async def _sweep(job: Job, writer: Writer) -> None:

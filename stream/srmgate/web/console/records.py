@@ -9,6 +9,8 @@ from msgspec import Struct
 Kind = Literal["event", "verdict", "alert"]
 
 LENGTH = struct.Struct(">Q")
+WRITTEN = "+"
+"""The line with which the process answers each batch."""
 
 
 class Job(Struct, frozen=True):
