@@ -1,5 +1,6 @@
 """The console in Chromium, on a real server, with a gate of its own and over Kafka."""
 
+import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -201,3 +202,65 @@ def test_an_open_console_closes_on_an_operator_who_is_removed(site, page):
     remove_operator(path, "leaver")
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     expect(page.get_by_role("table")).to_have_count(0)
+
+
+def test_an_odd_id_is_shown_as_it_is_and_leaves_room_for_the_rest(site, page):
+    hold(site, "odd\u202e\n\x1b" + "x" * 990)
+    shown = "odd\\u{202e}\\u{a}\\u{1b}xxx"
+    link = page.get_by_role("link", name=shown)
+    expect(link).to_have_text(re.compile("^.{20,80}$"))
+    link.click()
+    expect(page.locator(".title")).to_contain_text("1 turn ·")
+    expect(page.locator("h1")).to_contain_text(shown)
+    assert page.locator("h1").bounding_box()["height"] < 80
+    for name in ("Block", "Deny"):
+        button(page, name).click()
+        expect(page.locator("#question")).to_contain_text(shown)
+        assert page.locator("#question").bounding_box()["height"] < 80
+        page.keyboard.press("Escape")
+    page.get_by_role("link", name="Review queue").click()
+    card = page.get_by_role("article").filter(has_text=shown)
+    expect(card.locator("pre")).to_be_visible()
+    assert card.locator("header").bounding_box()["height"] < 80
+
+
+def test_an_unknown_session_has_no_empty_panels(site, page):
+    page.goto(f"{site.url}/console/#/session?id=mistyped")
+    expect(page.locator("main")).to_contain_text("no session with this id")
+    expect(page.get_by_role("heading", name="Timeline")).to_have_count(0)
+
+
+def test_a_call_that_cannot_be_read_can_be_denied_and_not_approved(browser, tmp_path):
+    with serving(tmp_path) as first:
+        hold(first, "s")
+    with Server(tmp_path) as second, browser.new_page() as page:
+        page.goto(f"{second.url}/#token={first.token}")
+        page.get_by_role("link", name="Review queue").click()
+        expect(page.get_by_role("article")).to_contain_text("cannot be approved unread")
+        expect(button(page, "Approve")).to_be_disabled()
+        expect(button(page, "Deny")).to_be_enabled()
+
+
+def test_a_block_in_observe_mode_says_that_it_stops_nothing(browser, tmp_path):
+    with serving(tmp_path, "--policy=observe") as site, browser.new_page() as page:
+        Session("watched", gate=site.gate).check("bash", {"command": PUSH})
+        page.goto(f"{site.url}/#token={site.token}")
+        page.get_by_role("link", name="watched").click()
+        button(page, "Block").click()
+        expect(page.get_by_role("dialog")).to_contain_text("a block stops nothing")
+
+
+def test_a_waiting_call_is_denied_and_its_session_blocked_by_keyboard(site, page):
+    session = Session("doubted", wait=60, gate=site.gate)
+    with ThreadPoolExecutor() as pool:
+        pushed = pool.submit(session.check, "bash", {"command": PUSH})
+        page.get_by_role("link", name="doubted").click()
+        expect(page.locator(".timeline pre")).to_have_text(PUSH)
+        for name, done in (("Deny", "Denied turn 1"), ("Block", "Blocked session")):
+            tab_to(page, button(page, name))
+            page.keyboard.press("Enter")
+            give_reason(page, "Nobody asked for it")
+            expect(page.locator("#done")).to_contain_text(done)
+        assert "An operator has denied" in str(pushed.exception(30))
+    with pytest.raises(RefusedError, match="An operator has blocked"):
+        session.check("bash", {"command": "ls"})

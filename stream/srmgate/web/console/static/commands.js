@@ -2,11 +2,12 @@
 
 import { command } from "./api.js";
 import { h } from "./dom.js";
+import { shortId } from "./parts.js";
 
 const WORDS = {
   approve: ["Approve", "Approved", "This exact call may then run, once."],
   deny: ["Deny", "Denied", "This call will not run. The session goes on."],
-  release: ["Release", "Released", "Its block is lifted and its incident closed. Rules still apply."],
+  release: ["Release", "Released", "Any block is lifted, and its incident closed. No held call is approved."],
   block: ["Block", "Blocked", "Each of its actions is refused until an operator releases it."],
 };
 
@@ -37,8 +38,10 @@ function ask(fields, subject, detail) {
   document.body.appendChild(dialog).showModal();
 }
 
-export function sessionButton(type, session_id) {
-  const click = () => ask({ type, session_id }, `session ${session_id}`);
+export function sessionButton(type, session_id, isObserved) {
+  const warning = () => type === "block" && isObserved() &&
+    h("p", { class: "failure" }, "In observe mode a block stops nothing, until the policy enforces.");
+  const click = () => ask({ type, session_id }, `session ${shortId(session_id)}`, warning());
   return h("button", { class: type, click, disabled: true }, WORDS[type][0]);
 }
 
@@ -48,10 +51,12 @@ export function reviewButtons(session_id, entry, texts) {
     const fields = { type, session_id, turn: entry.turn, action_digest: entry.digest };
     const call = () => h("div", { class: "call" },
       h("b", { class: "tool" }, entry.tool), texts.draw({ ...entry, text: { ...entry.text, whole: true } }));
-    const click = () => ask(fields, `turn ${entry.turn} of ${session_id}`, call());
+    const click = () => ask(fields, `turn ${entry.turn} of ${shortId(session_id)}`, call());
     return h("button", { class: type, click, disabled }, WORDS[type][0]);
   };
-  const hint = entry.gone ? "No longer in the queue." : entry.blocked && "Release the session first.";
+  const hint = (entry.gone && "No longer in the queue.") ||
+    (entry.blocked && "Release the session first.") ||
+    (entry.text?.gone && "It cannot be approved unread.");
   return h("div", { class: "buttons" }, h("span", { class: "muted" }, hint),
-    button("deny", entry.gone), button("approve", entry.gone || entry.blocked || !entry.text));
+    button("deny", entry.gone), button("approve", Boolean(hint) || !entry.text));
 }

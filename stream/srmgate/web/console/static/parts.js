@@ -13,6 +13,18 @@ export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, text)
 export const severity = (id) => badge(`severity-${id}`, SEVERITIES[id] ?? "Unknown");
 export const who = ({ role, agent }) => [role, agent].filter(Boolean).join(" · ");
 
+// An id is kept as it was sent, so it can hide characters, or turn the text around it about.
+export const legible = (id) =>
+  id.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (each) => `\\u{${each.codePointAt(0).toString(16)}}`);
+
+export function shortId(id) {
+  const all = [...legible(id)];
+  return (all.length > 72 ? [...all.slice(0, 48), "…", ...all.slice(-16)] : all).join("");
+}
+
+export const sessionLink = (id) =>
+  h("a", { class: "name", href: route("session", { id }), title: legible(id) }, shortId(id));
+
 export const decisionName = (entry) => (entry.observed ? WOULD : DECISIONS)[entry.decision];
 export const decision = (entry) =>
   badge(`${entry.decision} ${entry.observed ? "would" : ""}`, decisionName(entry));

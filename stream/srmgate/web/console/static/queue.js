@@ -2,7 +2,7 @@
 
 import { reviewButtons } from "./commands.js";
 import { h, update, updateList } from "./dom.js";
-import { pager, reasons, route, turnLink, when, who } from "./parts.js";
+import { pager, reasons, sessionLink, turnLink, when, who } from "./parts.js";
 import { Texts } from "./texts.js";
 
 export function queuePage(query, refresh) {
@@ -14,7 +14,7 @@ export function queuePage(query, refresh) {
     node.className = `card held ${entry.gone ? "gone" : ""}`;
     return [
       h("header", {}, h("h2", { class: "tool" }, entry.tool ?? "Unread action"),
-        h("a", { class: "name", href: route("session", { id }) }, id), turnLink(id, entry.turn),
+        sessionLink(id), turnLink(id, entry.turn),
         h("span", { class: "muted" }, who(entry)), when(entry.time)),
       h("div", { class: "halves" }, h("div", {}, texts.draw(entry)), reasons(id, entry)),
       reviewButtons(id, entry, texts),

@@ -3,7 +3,7 @@
 import { sessionButton } from "./commands.js";
 import { curve } from "./curve.js";
 import { h, update, updateList } from "./dom.js";
-import { badge, pager, ruleLink, severity, status, when } from "./parts.js";
+import { badge, legible, pager, ruleLink, severity, shortId, status, when } from "./parts.js";
 import { Texts } from "./texts.js";
 import { drawEntry, rulingTitle, withRulings } from "./timeline.js";
 
@@ -31,19 +31,28 @@ function drawRulings(rulings) {
 function drawAbout(session) {
   if (!session) return "The console has no session with this id.";
   const { roles = [], agents = [], turns = 0, observed, began } = session;
+  const length = `${turns.toLocaleString()} ${turns === 1 ? "turn" : "turns"}`;
   return [status(session), observed && badge("would", "Observe mode: nothing is held"),
-    [...roles, ...agents, `${turns.toLocaleString()} turns`, "since"].join(" · "), when(began)];
+    [...roles, ...agents, length, "since"].join(" · "), when(began)];
 }
 
 export function sessionPage(query, refresh) {
   const { id = "" } = query;
   const texts = new Texts(refresh);
-  const [release, block] = ["release", "block"].map((type) => sessionButton(type, id));
+  let observed;
+  const [release, block] = ["release", "block"].map((type) => sessionButton(type, id, () => observed));
   const [chart, incident, rulings] = [h("div", { class: "curve" }), h("div"), h("div")];
   const about = h("p", { class: "links muted" });
   const [above, below] = [h("div", { class: "pager" }), h("div", { class: "pager" })];
   const timeline = h("ol", { class: "timeline" });
   const legend = [["risk", "Session risk"], ["gate", "Gate risk"], ["review", "Held"], ["block", "Blocked"]];
+  const columns = h("div", { class: "columns" },
+    h("div", {},
+      section("Risk by turn",
+        h("p", { class: "legend" }, legend.map(([tone, text]) => h("span", { class: tone }, text))),
+        chart),
+      section("Timeline", above, timeline, below)),
+    h("aside", {}, section("Incident", incident), section("Rulings", rulings)));
   let sought = query.turn;
   function seek() {
     const node = [...timeline.children].find((each) => each.dataset.turn === sought);
@@ -54,17 +63,11 @@ export function sessionPage(query, refresh) {
     node.scrollIntoView({ block: "center" });
   }
   return {
-    title: id,
+    title: shortId(id),
     node: [
-      h("div", { class: "title" }, h("div", {}, h("h1", { class: "name" }, id), about),
+      h("div", { class: "title" }, h("div", {}, h("h1", { class: "name", title: legible(id) }, shortId(id)), about),
         h("div", { class: "buttons" }, block, release)),
-      h("div", { class: "columns" },
-        h("div", {},
-          section("Risk by turn",
-            h("p", { class: "legend" }, legend.map(([tone, text]) => h("span", { class: tone }, text))),
-            chart),
-          section("Timeline", above, timeline, below)),
-        h("aside", {}, section("Incident", incident), section("Rulings", rulings))),
+      columns,
     ],
     query: () => query,
     /** Another place in the same session needs no new page. */
@@ -75,7 +78,9 @@ export function sessionPage(query, refresh) {
     },
     show(page) {
       update(about, page.session, drawAbout);
+      columns.hidden = !page.session;
       if (!page.session) return;
+      observed = page.session.observed;
       // New events must not push out what someone is reading.
       if (!query.turn) query = { ...query, start: page.start };
       const blocked = page.session.status === "blocked";

@@ -1,7 +1,7 @@
 // The list of sessions, the gravest first.
 
 import { h, update, updateList } from "./dom.js";
-import { badge, pager, route, severity, status, statuses, when } from "./parts.js";
+import { badge, pager, route, sessionLink, severity, status, statuses, when } from "./parts.js";
 
 const STEADY_MS = 3000;
 const COLUMNS = ["Session", "Status", "Incident", "Session risk", "Turns", "Last seen"];
@@ -10,7 +10,7 @@ function row({ id, roles = [], agents = [], risk = 0, threshold, incident, ...re
   const codes = incident?.is_open ? incident.codes : [];
   const meter = { max: threshold, value: risk, "aria-label": "Risk against its threshold" };
   return [
-    h("td", {}, h("a", { class: "name", href: route("session", { id }) }, id),
+    h("td", {}, sessionLink(id),
       h("p", { class: "muted" }, [...roles, ...agents].slice(0, 4).join(" · "))),
     h("td", {}, status(rest), " ", rest.observed && badge("would", "Observe")),
     h("td", { class: "wide" }, incident?.is_open && severity(incident.severity),
