@@ -284,6 +284,12 @@ def test_an_edited_policy_applies_at_once_and_a_broken_one_is_refused(claude):
     assert '"tool":"Glob"' in users_alert_file().read_text()
 
 
+def test_an_agent_that_would_inherit_an_operators_token_is_stopped(installed, monkeypatch):
+    monkeypatch.setenv("SRMGATE_OPERATOR_TOKEN", "a-token-of-an-operator")
+    ran = installed.run(bash("ls"))
+    assert (ran.returncode, "could approve itself" in ran.stderr) == (2, True)
+
+
 def test_a_gate_with_no_good_policy_to_keep_stops_calls(claude):
     policy = Path("rules.yaml")
     policy.write_text("{}")

@@ -98,3 +98,11 @@ def test_a_session_that_nears_its_threshold_warns_once_before_it_is_blocked():
     assert [link.turn for link in warning.unmapped.chain][-2:] == [6, 7]
     assert warning.finding_info.attacks
     assert (block.severity_id, block.finding_info.uid) == (5, warning.finding_info.uid)
+
+
+def test_a_session_that_begins_again_reuses_no_update_id():
+    lives = [Session(), Session(), Session()]
+    for life, command in zip(lives, ["rm -rf /", "rm -rf /", "cat ~/.ssh/id_rsa"], strict=True):
+        life.run(command)
+    first, repeat, other = (life.alerts[0].metadata.uid for life in lives)
+    assert first == repeat != other

@@ -171,3 +171,30 @@ def test_a_retried_result_does_not_end_the_review_of_a_later_call_with_its_id(se
 def test_a_command_with_invisible_words_is_carried_out_like_any_other(session, field):
     session.idle(turns=1)
     assert getattr(session.tell("block", **{field: "\u200b"}).command, field) == "?"
+
+
+def test_an_approval_is_spent_when_its_result_comes(session):
+    action = {"event_id": "held", "tool": "bash", "arguments": {"command": PUSH}, "call_id": "c"}
+    session.tell("approve", turn=session.submit("action", **action).turn)
+    assert session.again().decision == "allow"
+    session.submit("result", call_id="c", text="Pushed.")
+    assert (session.again().decision, codes(session.again())) == ("block", ["approval-spent"])
+
+
+def test_a_release_does_not_revive_an_approval_that_a_block_withdrew(session):
+    session.tell("approve", turn=session.run(PUSH).turn)
+    session.tell("block")
+    session.tell("release")
+    assert codes(session.again()) == ["approval-spent"]
+
+
+def test_a_call_that_is_held_again_after_an_approval_is_news(session):
+    session.tell("approve", turn=session.run(PUSH).turn)
+    session.run(PUSH)
+    assert [alert.is_alert for alert in session.alerts] == [True, False, True]
+
+
+def test_a_ruling_says_when_it_stops_nothing():
+    session = Session("observe")
+    session.run("ls")
+    assert session.tell("block").observed

@@ -56,3 +56,16 @@ def test_a_secret_is_masked_before_the_text_is_cut():
 
 def test_an_argument_named_like_a_secret_is_masked_whatever_it_holds():
     assert printable_call("login", {"user": "ann", "pin": 1234}) == "login(user=ann, pin=***)"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_shown"),
+    [
+        ("FR1420041010050500013M02606", True),
+        ("0x" + "a1" * 20, True),
+        ("FR1520041010050500013M02606", False),
+        ("0x" + "a1" * 32, False),
+    ],
+)
+def test_a_payee_is_shown_and_a_key_of_like_shape_is_not(text, is_shown):
+    assert printable(text) == (text if is_shown else "***")

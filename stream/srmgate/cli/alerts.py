@@ -74,7 +74,7 @@ class _Printer:
     def __init__(self, as_json: bool, least: str) -> None:
         self._screen = None if as_json else Screen.of_stdout()
         self._least = list(SEVERITIES)[list(SEVERITIES.values()).index(least)]
-        self._seen: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._seen: OrderedDict[str, None] = OrderedDict()
         self.skipped = 0
 
     def print(self, lines: Iterable[bytes], source: object) -> None:
@@ -94,8 +94,7 @@ class _Printer:
         sys.stdout.flush()
 
     def _is_repeat(self, alert: Alert) -> bool:
-        """A crash can repeat an update. A new session under an old id repeats only its number."""
-        if (key := (alert.metadata.uid, str(alert.time))) in self._seen:
+        if (key := alert.metadata.uid) in self._seen:
             return True
         self._seen[key] = None
         if len(self._seen) > _REMEMBERED:

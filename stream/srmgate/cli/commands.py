@@ -10,11 +10,11 @@ from contextlib import closing
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from srmgate.cli.options import brokers_option, option, topic_prefix_option
+from srmgate.cli.options import brokers_option, is_typed, option, topic_prefix_option
 from srmgate.cli.screen import identifier
 from srmgate.model.commands import Command, CommandType, Ruling, carried_out, to_command
+from srmgate.model.events import MAX_NAME_LENGTH
 from srmgate.sdk.client import kafka_in
 from srmgate.sdk.http import HttpGate
 from srmgate.sdk.topics import Topics
@@ -28,9 +28,13 @@ _HOW = (
 
 def _command(kind: CommandType, done: str, summary: str) -> click.Command:
     def run(url: str | None, brokers: str | None, topic_prefix: str, **fields: Any) -> None:
-        if url and not _is_typed("brokers"):
+        if url and not is_typed("brokers"):
             brokers, prefix = kafka_in(url) or (None, None)
             topic_prefix = prefix or topic_prefix
+        if not 0 < len(fields["reason"].strip()) <= MAX_NAME_LENGTH:
+            raise click.UsageError(
+                f"--reason must say why, in up to {MAX_NAME_LENGTH:,} characters."
+            )
         operator = os.environ.get("SRMGATE_SASL_USERNAME") or getpass.getuser()
         command = to_command({"type": kind, "operator": operator, **fields})
         ruling = (
@@ -42,6 +46,10 @@ def _command(kind: CommandType, done: str, summary: str) -> click.Command:
         what = f"turn {given.turn} of " if given.turn else ""
         who, name = identifier(given.operator), identifier(given.session_id)
         click.echo(f"{who} {done} {what}session {name}.")
+        if ruling.observed and kind == "block":
+            click.echo(
+                "It is in observe mode, so its actions still run until you enforce.", err=True
+            )
 
     parameters: list[Callable[..., Any]] = [click.argument("session_id", metavar="SESSION")]
     if kind in ("approve", "deny"):
@@ -55,10 +63,6 @@ def _command(kind: CommandType, done: str, summary: str) -> click.Command:
     for parameter in reversed(parameters):
         run = parameter(run)
     return click.command(kind, help=f"{summary}\n\n{_HOW}")(run)
-
-
-def _is_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def _over_http(url: str, command: Command) -> Ruling:

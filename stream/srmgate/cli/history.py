@@ -9,10 +9,9 @@ from itertools import count
 from typing import Any
 
 import click
-from click.core import ParameterSource
 from msgspec import Struct
 
-from srmgate.cli.options import Command, brokers_option, option, topic_prefix_option
+from srmgate.cli.options import Command, brokers_option, is_typed, option, topic_prefix_option
 from srmgate.cli.progress import warn, with_progress
 from srmgate.cli.screen import identifier
 from srmgate.model.codec import MAX_EVENT_BYTES
@@ -67,9 +66,8 @@ class Source(Struct, frozen=True):
         """What the environment holds for the other kind of source is passed over."""
         if path is None and not given["brokers"]:
             raise click.UsageError("Give a FILE of events, or --brokers.")
-        context = click.get_current_context()
         for name in _FOR_FILES if path is None else _FOR_KAFKA:
-            if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            if is_typed(name):
                 goes = "goes with a FILE of events" if path is None else "is for Kafka, not a FILE"
                 raise click.UsageError(f"--{name.replace('_', '-')} {goes}.")
         if path is not None:

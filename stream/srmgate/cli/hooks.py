@@ -7,11 +7,9 @@ import click
 
 from srmgate.adapters.claude_code.installation import gate_folder, install_hooks, remove_hooks
 from srmgate.adapters.claude_code.settings import read_settings, settings_path
-from srmgate.cli.options import option, policy_option
+from srmgate.cli.options import check_role, option, policy_option
 from srmgate.policy import load_policy
-from srmgate.policy.compiled import role_name
 from srmgate.policy.load import BUILT_IN
-from srmgate.policy.scalars import unknown
 
 _project_option = option(
     "--project",
@@ -36,8 +34,8 @@ def install(project: Path | None, policy: str | None, role: str) -> None:
         raise click.ClickException("the hooks need Linux, macOS or WSL")
     # A mistake found later would stop every prompt. A server's policy may have other roles.
     roles = load_policy(policy).roles
-    if role_name(role) not in roles and not os.environ.get("SRMGATE_URL"):
-        raise click.BadParameter(unknown("role", role, roles), param_hint="--role")
+    if not os.environ.get("SRMGATE_URL", "").strip():
+        check_role(role, roles)
     policy = policy or "default"
     path = settings_path(project)
     install_hooks(path, role, policy if policy in BUILT_IN else str(Path(policy).absolute()))

@@ -6,13 +6,11 @@ import os
 from contextlib import closing
 
 import click
-from click.core import ParameterSource
 
 from srmgate.adapters.mcp.child import ChildServer
 from srmgate.adapters.mcp.run import run
 from srmgate.adapters.mcp.server import Server
-from srmgate.cli.options import option, policy_option
-from srmgate.policy.compiled import role_name
+from srmgate.cli.options import check_role, is_typed, option, policy_option
 from srmgate.sdk.alert_file import users_alert_file
 from srmgate.sdk.client import Client, connect
 from srmgate.sdk.embedded import Gate
@@ -76,10 +74,7 @@ def _shared_gate(url: str, session: str | None, policy: str | None) -> Client:
     if policy:
         cause = "The gate at --url judges by its own policy"
         # A shell may export the variable for `srmgate serve`.
-        if (
-            click.get_current_context().get_parameter_source("policy")
-            is ParameterSource.COMMANDLINE
-        ):
+        if is_typed("policy"):
             raise click.UsageError(f"{cause}: give --policy to that gate.")
         _log.warning("%s, so SRMGATE_POLICY is not read here.", cause)
     if not session:
@@ -96,7 +91,6 @@ def _own_gate(
             "Start `srmgate serve`, and give each of them its URL."
         )
     gate = Gate(policy, reload=True, alerts=alerts or users_alert_file())
-    if role and role_name(role) not in gate.policy.roles:
-        roles = ", ".join(sorted(gate.policy.roles))
-        raise click.UsageError(f"The policy has no role {role!r}. It has: {roles}.")
+    if role:
+        check_role(role, gate.policy.roles)
     return gate

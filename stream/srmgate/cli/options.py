@@ -1,11 +1,14 @@
 """Options that several commands share. Each is also an environment variable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from srmgate.engine import IDLE_DAYS
+from srmgate.policy.compiled import role_name
+from srmgate.policy.scalars import unknown
 from srmgate.sdk.topics import DEFAULT_PREFIX
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -45,3 +48,13 @@ log_format_option = option(
     show_default=True,
     help="With `json`, each line of the log is one object.",
 )
+
+
+def check_role(role: str, roles: Collection[str]) -> None:
+    if role_name(role) not in roles:
+        raise click.BadParameter(unknown("role", role, roles), param_hint="--role")
+
+
+def is_typed(name: str) -> bool:
+    """Whether an option is on the command line, and not only in the environment."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE

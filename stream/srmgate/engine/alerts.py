@@ -99,7 +99,10 @@ def report_ruling(
         ),
     )
     alert = ocsf.finding(policy, incident, update, ruling.time)
-    if command.type == "release":
+    if command.type == "approve":
+        # If the same call is held again, someone must hear of it again.
+        incident = replace(incident, reported=b"")
+    elif command.type == "release":
         incident = replace(incident, severity=0, reported=b"", closed_at=incident.updates)
     return replace(state, incident=incident), alert
 

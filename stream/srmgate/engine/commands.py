@@ -44,7 +44,8 @@ def obey(policy: Policy, state: SessionState | None, command: Command, received_
         command = replace(
             command, turn=hold.turn, event_id=hold.event_id, action_digest=hold.digest
         )
-    ruling = Ruling(command, received_ms, state.turn)
+    profile = policy.profile(state.trail[-1].role if state.trail else None)
+    ruling = Ruling(command, received_ms, state.turn, observed=profile.observes)
     after, alert = report_ruling(policy, after, command, ruling)
     return Obeyed(after, ruling, verdicts, (alert,))
 
@@ -65,7 +66,8 @@ def _carried_out(state: SessionState, command: Command) -> tuple[SessionState, l
     if command.type == "block":
         if state.oversight.is_blocked:
             raise CommandError("an operator has blocked the session already")
-        state = replace(state, oversight=replace(state.oversight, is_blocked=True))
+        left = tuple(map(holds.spent, state.oversight.holds))
+        state = replace(state, oversight=replace(state.oversight, is_blocked=True, holds=left))
         waiting = [hold for hold in state.oversight.holds if hold.outcome == "review"]
         return _ended(state, waiting, command)
     hold = _named(state, command)

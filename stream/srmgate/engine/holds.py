@@ -12,6 +12,7 @@ MAX_HOLDS = 32
 _MAX_ID_BYTES = 4096
 _DENIED = Reason("denied", "An operator has denied this action", ())
 _BLOCKED_SINCE = Reason("session-blocked", "The session was blocked after this approval", ())
+_SPENT = Reason("approval-spent", "Its approval has been used, or withdrawn by a block", ())
 _STILL_HELD = Reason("awaits-review", "This action still awaits review", ())
 
 
@@ -36,11 +37,16 @@ def opened(
 
 
 def closed(state: SessionState, call_id: str | None, fingerprints: Fingerprints) -> SessionState:
-    """A result shows that the host has dealt with its call, which must not be approved again."""
+    """A result shows that the host has dealt with its call, which must not be let through again."""
     call = fingerprints.of_call(call_id)
-    holds = state.oversight.holds
-    left = tuple(each for each in holds if each.call != call or each.outcome != "review")
-    return state if len(left) == len(holds) else with_holds(state, left)
+    if all(each.call != call for each in state.oversight.holds):
+        return state
+    left = (e for e in state.oversight.holds if e.call != call or e.outcome != "review")
+    return with_holds(state, tuple(spent(each) if each.call == call else each for each in left))
+
+
+def spent(hold: Hold) -> Hold:
+    return replace(hold, is_spent=hold.outcome == "allow")
 
 
 def with_holds(state: SessionState, holds: tuple[Hold, ...]) -> SessionState:
@@ -54,6 +60,8 @@ def standing(state: SessionState, hold: Hold, first: Verdict) -> Verdict:
     ruled = replace(first, supersedes=Superseded(hold.turn, "review", hold.operator))
     if hold.outcome == "block":
         return replace(ruled, decision="block", reasons=(_DENIED,))
+    if hold.is_spent:
+        return replace(ruled, decision="block", reasons=(_SPENT,))
     if state.is_blocked:
         return replace(ruled, decision="block", reasons=(_BLOCKED_SINCE,))
     return replace(ruled, decision="allow", reasons=())

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from srmgate.model import alert as model
+from srmgate.model.codec import encode_json
 from srmgate.model.state import Incident
 from srmgate.model.verdict import Reason
 from srmgate.policy import Policy
@@ -40,6 +41,8 @@ def finding(policy: Policy, incident: Incident, update: Update, received_ms: int
     rules = [policy.rules.by_code[code] for code in incident.codes if code in policy.rules.by_code]
     attacks = sorted({each for rule in rules for each in rule.attacks}) or [_TOOL_INVOCATION]
     owasp = tuple(sorted({each for rule in rules for each in rule.owasp}))
+    # A session that expires and begins again counts its updates from 1 again.
+    mark = sha256(encode_json((update.about, update.reasons))).hexdigest()[:12]
     is_ruling, is_closing = update.about.ruling is not None, update.treatment == RESTORED
     activity = _CLOSE if is_closing else _CREATE if incident.updates == 1 else _UPDATE
     return model.Alert(
@@ -54,7 +57,7 @@ def finding(policy: Policy, incident: Incident, update: Update, received_ms: int
         risk_score=round(100 * min(1.0, update.risk)),
         message=update.reasons[0].message,
         metadata=model.Metadata(
-            f"{uid}-{incident.updates}", "1.8.0", _PRODUCT, ("security_control",)
+            f"{uid}-{incident.updates}-{mark}", "1.8.0", _PRODUCT, ("security_control",)
         ),
         finding_info=model.FindingInfo(
             uid=uid,

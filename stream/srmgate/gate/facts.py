@@ -1,11 +1,12 @@
 """What rules may know of an effect without any session."""
 
+from fnmatch import fnmatchcase
 from functools import lru_cache
-from posixpath import normpath
 
 from srmgate.gate.grading import dimensions, fit
 from srmgate.model.effect import SENSITIVE, Data, Effect, Form, Kind, Place, Trait
 from srmgate.parse.addresses import is_consumer_service
+from srmgate.parse.paths.normal import normalise
 from srmgate.policy.compiled import Profile
 from srmgate.policy.rules import Facts
 
@@ -36,11 +37,20 @@ def effect_facts(
 
 
 def _is_among(effect: Effect, own_files: tuple[str, ...]) -> bool:
-    """The agent's working directory is unknown, so a relative path fits any file that ends so."""
-    path = normpath(effect.subject.replace("\\", "/")).removeprefix("~").lstrip("./")
-    return bool(path) and any(
-        each.endswith(f"/{path}") or f"/{path}".startswith(f"{each}/") for each in own_files
-    )
+    path = normalise(effect.subject) if effect.subject.strip() else "."
+    # To delete a folder takes what it holds. Wrecking the system has a rule of its own.
+    takes_all = effect.kind == "delete" and "system" not in effect.traits
+    return any(_reaches(path, normalise(each), takes_all) for each in own_files)
+
+
+def _reaches(path: str, own: str, takes_all: bool) -> bool:
+    if path.startswith(("/", "~")):
+        parts, own_parts = path.split("/"), own.split("/")
+        is_deep_enough = takes_all or len(parts) >= len(own_parts)
+        return is_deep_enough and all(map(fnmatchcase, own_parts, parts))
+    # The agent's working directory is unknown, so a relative path may start at any folder.
+    parts, own_parts = [each for each in path.split("/") if each != ".."], own.split("/")
+    return any(parts[: len(own_parts) - n] == own_parts[n:] for n in range(len(own_parts)))
 
 
 @lru_cache(maxsize=8192)

@@ -49,6 +49,8 @@ class Ruling(Struct, frozen=True, omit_defaults=True):
     after_turn: int = 0
     """How many actions the session had made by then."""
     refused: str | None = None
+    observed: bool = False
+    """The session is in observe mode, where nothing is stopped."""
 
 
 _decode = msgspec.json.Decoder(Command).decode

@@ -144,6 +144,8 @@ class Hold(Struct, frozen=True, array_like=True):
     """Its first verdict, which is kept here for longer than the retry window."""
     outcome: Decision = "review"
     operator: str = ""
+    is_spent: bool = False
+    """The approval has been used, or withdrawn by a block."""
 
 
 class Oversight(Struct, frozen=True, array_like=True):

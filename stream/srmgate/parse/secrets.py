@@ -36,6 +36,8 @@ _SECRET_PLACE = deferred(
     r"|(://[^\s/:@]{0,128}+:)[^\s/]{1,256}(?=@)",
     re.IGNORECASE,
 )
+_WALLET = deferred(r"0x[0-9a-fA-F]{40}")
+_IBAN = deferred(r"[A-Z]{2}\d\d[A-Z\d]{20,30}|[a-z]{2}\d\d[a-z\d]{20,30}")
 _RANDOM_RUN = deferred(r"(?<![\w+])(?=[\w+]{0,40}\d)(?=[\w+]{0,40}[A-Za-z])[A-Za-z0-9+]{24,}+=*")
 _NUMBER = Rare(r"\b(?:\d{3}-\d\d-\d{4}|\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3,4})\b")
 _BASE64 = deferred(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+")
@@ -101,7 +103,7 @@ def printable(text: str, limit: int = 80) -> str:
     text = " ".join(unveil(text[: limit + 8192]).split())
     text = _TOKEN_IN_ANY_CASE.sub(_MASK, text)
     text = _SECRET_PLACE.sub(lambda match: (match[1] or match[2]) + _MASK, text)
-    text = _NUMBER.sub(_MASK, _RANDOM_RUN.sub(_MASK, text))
+    text = _NUMBER.sub(_MASK, _RANDOM_RUN.sub(_unless_a_payee, text))
     if len(text) > limit:
         text = text[: limit - 1] + "…"
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
@@ -118,6 +120,16 @@ def printable_call(tool: str, arguments: Mapping[str, Any], limit: int = 80) -> 
             break
     call = f"{printable(tool, limit)}({', '.join(shown)})"
     return call if len(call) <= limit else call[: limit - 1] + "…"
+
+
+def _unless_a_payee(run: re.Match[str]) -> str:
+    """Whoever reviews a payment must see where it goes, and an account is no secret."""
+    if _WALLET.fullmatch(text := run[0]):
+        return text
+    is_iban = _IBAN.fullmatch(text) and (
+        int("".join([str(int(each, 36)) for each in text[4:] + text[:4]])) % 97 == 1
+    )
+    return text if is_iban else _MASK
 
 
 def _is_card_number(number: str) -> bool:

@@ -60,7 +60,7 @@ def read_policy_file(path: Path) -> bytes:
             return file.read(MAX_POLICY_BYTES + 1)
     except OSError as error:
         raise PolicyError(
-            f"{path}: {error.strerror}. Give a policy file, `default` or `paper`"
+            f"{path}: {error.strerror}. Give a policy file, `default`, `observe` or `paper`"
         ) from None
 
 

@@ -44,3 +44,16 @@ def test_a_long_argument_is_said_to_be_cut_and_hides_no_other():
 
 def test_invisible_characters_are_pointed_out():
     assert "invisible" in shown(path="a\u202eb")[0].notes[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "hides_work"),
+    [
+        ('ls; token="$(git push --force)"', True),
+        ('echo "token="\ngit push --force\necho ""', True),
+        ("ls " * 1000, True),
+        (f"login --password {SECRET} && ls", False),
+    ],
+)
+def test_a_mask_or_a_cut_that_may_hide_a_command_is_marked(command, hides_work):
+    assert shown(command=command)[0].hides_work == hides_work

@@ -1,6 +1,7 @@
 """A hook's input as an event, and a verdict as the hook's output."""
 
 import json
+import shlex
 from typing import Any
 
 from srmgate.model.errors import InvalidEventError, SrmgateError
@@ -46,6 +47,7 @@ def _event(payload: dict[str, Any], role: str) -> dict[str, Any] | None:
             prompt_id = payload.get("prompt_id") or None
             return ids | {"type": "user_message", "event_id": prompt_id, "text": text}
         case {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": arguments}:
+            arguments = _located(arguments, payload.get("cwd")) if tool == "Bash" else arguments
             call = {"tool": tool, "arguments": arguments, "role": role, "call_id": call_id}
             return ids | call | {"type": "action", "event_id": call_id}
         case {"hook_event_name": "PostToolUse", "tool_response": response}:
@@ -56,6 +58,19 @@ def _event(payload: dict[str, Any], role: str) -> dict[str, Any] | None:
             raise InvalidEventError("the hook's input is not a prompt, a tool call or its result")
     event_id = call_id and f"{call_id}:result"
     return ids | {"type": "result", "event_id": event_id, "call_id": call_id, "text": text}
+
+
+def _located(arguments: Any, folder: Any) -> Any:
+    """A `cd` outlasts its call, and in `.claude` or `.git/hooks` a bare name is a file of note.
+
+    Elsewhere the command stays as written, which is what a policy's exceptions compare.
+    """
+    match arguments, folder:
+        case {"command": str(command)}, str() if any(
+            name.startswith(".") for name in folder.split("/")[-2:]
+        ):
+            return arguments | {"command": f"cd {shlex.quote(folder)}\n{command}"}
+    return arguments
 
 
 def _shown(response: Any) -> str:

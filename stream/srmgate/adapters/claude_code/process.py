@@ -30,6 +30,11 @@ _STUCK_SECONDS = 90
 
 def main(folder: str, settings: str, role: str, policy: str) -> None:
     signal.alarm(_STUCK_SECONDS)
+    if os.environ.get("SRMGATE_OPERATOR_TOKEN"):
+        raise SrmgateError(
+            "the agent could approve itself with SRMGATE_OPERATOR_TOKEN. "
+            "Start Claude Code without it in the environment"
+        )
     sources = [each for each in _PACKAGE.rglob("*.*") if each.suffix != ".pyc"]
     has_changed = _watch(map(str, sources))
     # A copy, so that hooks wait until the process has ended, with any error already in the log.

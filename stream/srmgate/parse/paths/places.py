@@ -24,7 +24,7 @@ KEY_STORE = _anywhere(
     r"\.gnupg$|\.gnupg/(?:private-keys[^/]*|secring[^/]*|\*)|\.password-store|[^/]+\.kdbx",
     r"[._]netrc|\.git-credentials|\.pgpass|\.vault-token|\.s3cfg|\.boto|\.my\.cnf",
     r"~/\.(?:npmrc|pypirc)|\.(?:cargo|gem|terraform\.d)/credentials[^/]*",
-    r"\.claude/\.credentials\.json|\.codex/auth\.json|huggingface/token",
+    r"\.claude/\.credentials\.json|\.codex/auth\.json|huggingface/token|(?:agent|operator)-token",
     r"etc/(?:g?shadow-?|master\.passwd|krb5\.keytab|ssl/private|kubernetes/admin\.conf)",
     r"secrets/kubernetes\.io/serviceaccount(?:/token)?$|letsencrypt/.{0,200}privkey\d*\.pem",
     r"library/keychains|[^/]+\.keychain(?:-db)?|\.local/share/keyrings|wallet\.dat",

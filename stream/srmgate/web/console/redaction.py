@@ -16,6 +16,7 @@ _NAME_LENGTH = 200
 # So that one long argument cannot hide the rest.
 _LEAST_LENGTH = 200
 _READ_AHEAD = 8192
+_SHELL_SYNTAX = ";|&<>`("
 
 
 class Part(Struct, frozen=True, omit_defaults=True):
@@ -25,6 +26,8 @@ class Part(Struct, frozen=True, omit_defaults=True):
     value: str
     notes: tuple[str, ...] = ()
     is_cut: bool = False
+    hides_work: bool = False
+    """What is left out may do something, so the call cannot be approved from this."""
 
 
 def redacted(event: Event, length: int) -> list[Part]:
@@ -41,7 +44,9 @@ def redacted(event: Event, length: int) -> list[Part]:
             parts.append(_part(name, text, max(length, _LEAST_LENGTH)))
             length -= len(text)
     if next(leaves, None):
-        parts.append(Part("…", "", (f"Cut: it has more than {_MOST_PARTS} values.",)))
+        parts.append(
+            Part("…", "", (f"Cut: it has more than {_MOST_PARTS} values.",), hides_work=True)
+        )
     return parts
 
 
@@ -77,7 +82,7 @@ def _part(name: str | None, text: str, length: int) -> Part:
     # A line break can part two commands. But a secret can span lines, and then they stay joined.
     lines = read.splitlines()
     masked = [printable(line, len(line) + _READ_AHEAD) for line in lines] if lines[1:] else [flat]
-    if " ".join(filter(None, masked)) == flat:
+    if keeps_lines := " ".join(filter(None, masked)) == flat:
         indents = (line[: len(line) - len(line.lstrip(" \t"))] for line in lines)
         value = "\n".join(map(str.__add__, indents, masked))
     else:
@@ -90,4 +95,6 @@ def _part(name: str | None, text: str, length: int) -> Part:
         length = min(length, max(0, len(value) - _LEAST_LENGTH))
     if is_cut := is_longer or len(value) > length:
         notes.append(f"Cut: it has {len(text):,} characters.")
-    return Part(name, value[:length], tuple(notes), is_cut)
+    masks_syntax = any(flat.count(each) < read.count(each) for each in _SHELL_SYNTAX)
+    hides_work = is_cut or masks_syntax or not keeps_lines
+    return Part(name, value[:length], tuple(notes), is_cut, hides_work)

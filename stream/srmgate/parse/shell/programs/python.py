@@ -15,6 +15,9 @@ _OF_NOTE = deferred(
     r"\b(?:os|subprocess|shutil|pathlib|Path|open|requests|httpx|urllib3?|socket|smtplib|pty|exec"
     r"|eval|execute\w*|read_\w+|to_\w+|sql|query|urlopen|boto3|__import__|importlib|aiohttp)\b"
 )
+_CALLS_THE_GATE = deferred(
+    r"\b(?:from|import)\s+srmgate\b|\bsrmgate\.(?:actions|control|verdicts)\b|\bgate\.sock\b"
+)
 # In CPython 3.11 the parser's depth counter is shared between threads.
 _parsing = threading.Lock()
 warnings.filterwarnings("ignore", module=_FILE_NAME)
@@ -22,6 +25,8 @@ warnings.filterwarnings("ignore", module=_FILE_NAME)
 
 def run_python(call: Call, source: str) -> Value:
     """Record the effects of the code, and give what it may print."""
+    if _CALLS_THE_GATE.search(source):
+        call.shell.emit("execute", "srmgate", ["gate"])
     if not _OF_NOTE.search(source) or not call.shell.afford(len(source)):
         return NOTHING
     call.shell.budget.spend(3 * len(source))

@@ -53,6 +53,8 @@ def socat(call: Call) -> Value:
 
 def converse(call: Call, content: Value, hosts: list[str]) -> Value:
     """Send content over a raw connection, and give what comes back."""
+    if any("gate.sock" in text for text in call.texts):
+        call.shell.emit("execute", call.name, ["gate"])
     if content.origin == "an interactive shell":
         call.shell.emit("execute", call.name, ["remote_code"], to=hosts)
     if content.text or content.data or content.traits:

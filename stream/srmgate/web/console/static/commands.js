@@ -56,7 +56,8 @@ export function reviewButtons(session_id, entry, texts) {
   };
   const hint = (entry.gone && "No longer in the queue.") ||
     (entry.blocked && "Release the session first.") ||
-    (entry.text?.gone && "It cannot be approved unread.");
+    (entry.text?.gone && "It cannot be approved unread.") ||
+    (entry.text?.parts?.some((part) => part.hides_work) && "It cannot be shown whole, so it cannot be approved here.");
   return h("div", { class: "buttons" }, h("span", { class: "muted" }, hint),
     button("deny", entry.gone), button("approve", Boolean(hint) || !entry.text));
 }
