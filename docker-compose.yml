@@ -71,7 +71,7 @@ services:
     volumes:
       - sessions:/var/lib/srmgate
       # The folder: editors replace a file, and a mount of the file would keep the old one.
-      - ./deploy/policy:/etc/srmgate:ro
+      - ./deploy/srmgate:/etc/srmgate:ro
     healthcheck:
       <<: *health
       test:
@@ -105,7 +105,7 @@ services:
         exec srmgate serve
     volumes:
       - front:/var/lib/srmgate
-      - ./deploy/policy:/etc/srmgate:ro
+      - ./deploy/srmgate:/etc/srmgate:ro
     healthcheck:
       <<: *health
       test:

@@ -7,16 +7,17 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
-    ConsumerGroupTopicPartitions,
-    KafkaException,
     Producer,
     TopicPartition,
 )
@@ -25,10 +26,13 @@ from confluent_kafka.admin import (
     AlterConfigOpType,
     ConfigEntry,
     ConfigResource,
-    OffsetSpec,
 )
 
-from srmgate.sdk.topics import MAX_MESSAGE_BYTES, Topics
+from srmgate.sdk.kafka import Security
+from srmgate.sdk.kafka.cluster import connected, connection_to
+from srmgate.sdk.kafka.reading import offsets_of
+from srmgate.sdk.kafka.wire.leaders import LATEST
+from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError, Topics
 from srmgate.worker.stored import SESSION_PREFIX
 
 PATIENCE_SECONDS = 120
@@ -207,31 +211,32 @@ class Deployment:
         latest = {record.key(): record.value() for record in self.records(self.topics.changelog)}
         return {key: raw for key, raw in latest.items() if raw and key.startswith(SESSION_PREFIX)}
 
-    def _ends(self, topic: str) -> dict[int, int]:
-        numbers = self.admin.list_topics(topic, timeout=10).topics[topic].partitions
-        if not numbers:
-            raise KafkaException(f"{topic} is not known yet")
-        asked = {TopicPartition(topic, number): OffsetSpec.latest() for number in numbers}
-        answers = self.admin.list_offsets(asked, request_timeout=10)
-        return {place.partition: answer.result().offset for place, answer in answers.items()}
+    async def _ends(self, topic: str) -> dict[int, int]:
+        async with connected(connection_to(self.brokers, Security())) as client:
+            ends = await offsets_of(client, [topic], LATEST)
+        return {place.partition: end for place, end in ends.items()}
 
-    def _commits(self, topic: str) -> dict[int, int]:
-        group = ConsumerGroupTopicPartitions(f"{self.prefix}.worker")
-        [answer] = self.admin.list_consumer_group_offsets([group], request_timeout=10).values()
-        places = answer.result().topic_partitions
-        return {place.partition: place.offset for place in places if place.topic == topic}
+    async def _commits(self, topic: str) -> dict[int, int]:
+        admin = AIOKafkaAdminClient(bootstrap_servers=self.brokers)
+        try:
+            await admin.start()
+            found = await admin.list_consumer_group_offsets(f"{self.prefix}.worker")
+        finally:
+            await admin.close()
+        return {place.partition: at.offset for place, at in found.items() if place.topic == topic}
 
-    def _despite_elections(self, ask: Callable[[], dict[int, int]]) -> dict[int, int]:
+    def _despite_elections(self, ask: Callable[[], Awaitable[dict[int, int]]]) -> dict[int, int]:
+        """Not with librdkafka's admin client, which can crash the process when a broker dies."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
-                return ask()
-            except KafkaException:
+                # In a thread, since the caller may be in a loop of its own.
+                with ThreadPoolExecutor(1) as pool:
+                    return pool.submit(asyncio.run, asyncio.wait_for(ask(), 10)).result()
+            except (KafkaError, StreamError, OSError):
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
-                # librdkafka's admin client may never find a restarted coordinator again.
-                self.admin = AdminClient(self._client)
 
     def forget_commits(self) -> None:
         group = f"{self.prefix}.worker"

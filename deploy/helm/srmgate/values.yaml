@@ -29,7 +29,7 @@ worker:
   replicas: 2
   # A secret with the `username` and `password` of the workers' Kafka user.
   kafkaSecret: ""
-  # A secret with `secret`, a random string that keys the stored fingerprints. Never change it.
+  # Required. A secret with `secret`, a random string that keys the stored fingerprints. Never change it.
   fingerprintSecret: ""
   storage: {size: 10Gi, className: ""}
   # A worker judges on one core. The largest events take 800 MB.

@@ -62,6 +62,8 @@ def _config(name: str, settings: Settings, in_sync: int) -> list[tuple[str, str]
     topics = Topics.under(settings.topic_prefix)
     config: dict[str, object] = {
         "cleanup.policy": "delete",
+        # Kafka 3 refuses our fetches from a topic that it compresses with zstd itself.
+        "compression.type": "producer",
         "max.message.bytes": MAX_MESSAGE_BYTES,
         "min.insync.replicas": in_sync,
     }

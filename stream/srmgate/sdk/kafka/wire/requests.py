@@ -1,7 +1,7 @@
 """The three requests that a worker makes all the time, packed with `struct`.
 
 aiokafka's codec makes a Python call for each field of each partition, which for a few records
-costs more than judging them. Kafka 0.11 to 4 all take these versions. All have one shape:
+costs more than judging them. Kafka 2.8 to 4 all take these versions. All have one shape:
 a head, then topics, each with partitions, each with fixed fields and perhaps a batch.
 """
 
