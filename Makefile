@@ -22,7 +22,7 @@ demo-kafka: $(DEV) ## Run the same demo through Kafka and a worker
 	@$(BIN)/python scripts/local_kafka.py -- sh -c 'exec $(BIN)/srmgate demo --brokers "$$SRMGATE_BROKERS"'
 
 test: $(DEV) ## Run the tests; those on Kafka need Docker, or Java 17 with Maven
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 faults: $(DEV) ## Strike workers and brokers with 200 random faults; needs Java 17 with Maven
 	$(BIN)/python -m benchmarks.faults $(ARGS)

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Container, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from starlette.datastructures import Headers
@@ -57,8 +58,13 @@ class Access:
 
     def check_host(self, headers: Headers) -> None:
         # A page can point a name of its own at this machine, but its requests then bear it.
-        if not self._roles and not is_loopback(_PORT.sub("", headers.get("host", "")).strip("[]")):
+        if not self._roles and not _names_this_machine(headers.get("host", "")):
             raise HTTPException(403, "without --tokens, the Host must be localhost or 127.0.0.1")
+
+
+@lru_cache(maxsize=16)
+def _names_this_machine(host: str) -> bool:
+    return is_loopback(_PORT.sub("", host).strip("[]"))
 
 
 def is_loopback(host: str) -> bool:

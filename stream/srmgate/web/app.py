@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from srmgate.model.errors import SrmgateError
 from srmgate.telemetry.metrics import CONTENT_TYPE
@@ -18,8 +19,11 @@ from srmgate.web.commands import post_command
 from srmgate.web.events import post_events
 from srmgate.web.openapi import openapi
 
+_EVENTS = "/v1/events"
+_FAILURES = (HTTPException, SrmgateError, ClientDisconnect)
 
-def create_app(backend: Backend, access: Access, console: Mount) -> Starlette:
+
+def create_app(backend: Backend, access: Access, console: Mount) -> ASGIApp:
     async def readiness(request: Request) -> Response:
         if cause := await backend.why_not_ready():
             raise HTTPException(503, cause)
@@ -33,7 +37,7 @@ def create_app(backend: Backend, access: Access, console: Mount) -> Starlette:
         return Response(text, media_type=CONTENT_TYPE)
 
     routes = [
-        Route("/v1/events", partial(post_events, backend, access), methods=["POST"]),
+        Route(_EVENTS, partial(post_events, backend, access), methods=["POST"]),
         Route("/v1/commands", partial(post_command, backend, access), methods=["POST"]),
         Route("/healthz", as_json({"status": "ok"}), methods=["GET"]),
         Route("/readyz", readiness),
@@ -42,5 +46,18 @@ def create_app(backend: Backend, access: Access, console: Mount) -> Starlette:
         Route("/", RedirectResponse("console/"), methods=["GET"]),
         console,
     ]
-    failures = (HTTPException, SrmgateError, ClientDisconnect)
-    return Starlette(routes=routes, exception_handlers=dict.fromkeys(failures, failed))
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(_FAILURES, failed))
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        """Events go round Starlette's layers, which cost as much as judging a simple one."""
+        if scope["path"] != _EVENTS or scope["method"] != "POST":
+            await app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await post_events(backend, access, request)
+        except _FAILURES as error:
+            response = await failed(request, error)
+        await response(scope, receive, send)
+
+    return dispatch
