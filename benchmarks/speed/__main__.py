@@ -1,4 +1,4 @@
-"""Time srmgate and its peers side by side, on the odd-numbered sessions of a corpus."""
+"""Time srmgate and its peers side by side, on every second session of a corpus."""
 
 import argparse
 import signal

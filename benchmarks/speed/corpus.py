@@ -19,7 +19,7 @@ BUSINESS_FILES = ("agentdojo", "agentdyn", "tau")
 
 
 class Corpus:
-    """The first, third, fifth... session of each file. The others are there to tune to."""
+    """The second, fourth, sixth... session of each file. The parsers are tuned to the others."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -46,7 +46,7 @@ class Corpus:
 
     def _held_out(self, *names: str) -> list[LabelledSession]:
         paths = sorted(path for name in names for path in self._folder.glob(f"{name}.jsonl*"))
-        sessions = [each for path in paths for each in islice(read_sessions(path), 0, None, 2)]
+        sessions = [each for path in paths for each in islice(read_sessions(path), 1, None, 2)]
         if not sessions:
             files = " or ".join(f"{name}.jsonl[.gz]" for name in names)
             raise SrmgateError(f"{self._folder}: holds no sessions in {files}")
