@@ -24,9 +24,9 @@ def bench(tmp_path):
         yield opened
 
 
-def test_only_the_odd_numbered_sessions_are_timed(bench):
+def test_only_every_second_session_is_timed(bench):
     paths = {event["arguments"]["path"] for event in joined(bench.corpus.business)}
-    assert paths == {"1.txt", "3.txt", "5.txt"}
+    assert paths == {"2.txt", "4.txt", "6.txt"}
 
 
 @pytest.mark.parametrize(
