@@ -1,7 +1,6 @@
 """`srmgate alerts`."""
 
 import asyncio
-import logging
 import sys
 import time
 from collections import OrderedDict
@@ -13,7 +12,7 @@ import click
 import msgspec
 
 from srmgate.cli.alert_view import alert_view
-from srmgate.cli.options import brokers_option, option, topic_prefix_option
+from srmgate.cli.options import DEFAULT_DATA_DIR, brokers_option, option, topic_prefix_option
 from srmgate.cli.progress import warn
 from srmgate.cli.screen import Screen
 from srmgate.model.alert import SEVERITIES, Alert
@@ -42,7 +41,7 @@ _decode = msgspec.json.Decoder(Alert).decode
     type=click.Path(dir_okay=False, path_type=Path),
     help="Keep the place in the topic in this file, and go on from there.",
 )
-@option("--data-dir", type=Path, default="srmgate-data", help="That of `srmgate serve`.")
+@option("--data-dir", type=Path, default=DEFAULT_DATA_DIR, help="That of `srmgate serve`.")
 def alerts(
     files: tuple[Path, ...],
     brokers: str | None,
@@ -119,9 +118,9 @@ async def _follow_topic(
     brokers: str, prefix: str, cursor: Path | None, once: bool, printer: _Printer
 ) -> None:
     from srmgate.sdk.kafka.alerts import alert_lines  # Only Kafka pays for the imports.
-    from srmgate.sdk.kafka.cluster import connection_to
+    from srmgate.sdk.kafka.cluster import connection_to, silence_aiokafka
 
-    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    silence_aiokafka()
     topic = Topics.under(prefix).alerts
     async for lines in alert_lines(connection_to(brokers), topic, cursor, for_ever=not once):
         printer.print(lines, topic)

@@ -2,7 +2,6 @@
 
 import asyncio
 import getpass
-import logging
 import os
 import sys
 from collections.abc import Callable
@@ -79,10 +78,13 @@ def _over_http(url: str, command: Command) -> Ruling:
 
 
 def _over_kafka(brokers: str, prefix: str, command: Command) -> Ruling:
-    from srmgate.sdk.kafka.cluster import connection_to  # Only Kafka pays for the imports.
+    from srmgate.sdk.kafka.cluster import (
+        connection_to,
+        silence_aiokafka,
+    )  # Only Kafka pays for the imports.
     from srmgate.sdk.kafka.control import send_command
 
-    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    silence_aiokafka()
     return asyncio.run(send_command(connection_to(brokers), Topics.under(prefix), command))
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from srmgate.cli.options import option
+from srmgate.cli.options import DEFAULT_DATA_DIR, option
 from srmgate.web.operators import FILE_NAME, add_operator, read_operators, remove_operator
 
 data_dir_option = option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    default="srmgate-data",
+    default=DEFAULT_DATA_DIR,
     show_default=True,
     help="Where the server keeps its sessions, and the console its index.",
 )

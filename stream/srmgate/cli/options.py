@@ -11,6 +11,8 @@ from srmgate.policy.compiled import role_name
 from srmgate.policy.scalars import unknown
 from srmgate.sdk.topics import DEFAULT_PREFIX
 
+DEFAULT_DATA_DIR = "srmgate-data"
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 

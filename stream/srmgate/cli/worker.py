@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from srmgate.cli.options import (
+    DEFAULT_DATA_DIR,
     idle_days_option,
     log_format_option,
     option,
@@ -27,7 +28,7 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
 @option(
     "--data-dir",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    default="srmgate-data",
+    default=DEFAULT_DATA_DIR,
     show_default=True,
     help="This worker's own copy of its sessions. Kafka can rebuild it.",
 )

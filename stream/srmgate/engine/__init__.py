@@ -2,7 +2,17 @@
 
 from srmgate.engine.commands import Obeyed, obey
 from srmgate.engine.decide import Outcome, decide
-from srmgate.engine.expiry import IDLE_DAYS, may_expire
+from srmgate.engine.expiry import DAY_MS, IDLE_DAYS, may_expire
 from srmgate.engine.refusal import refuse, unjudged
 
-__all__ = ["IDLE_DAYS", "Obeyed", "Outcome", "decide", "may_expire", "obey", "refuse", "unjudged"]
+__all__ = [
+    "DAY_MS",
+    "IDLE_DAYS",
+    "Obeyed",
+    "Outcome",
+    "decide",
+    "may_expire",
+    "obey",
+    "refuse",
+    "unjudged",
+]

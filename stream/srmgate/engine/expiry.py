@@ -2,6 +2,7 @@
 
 from srmgate.model.state import SessionState
 
+DAY_MS = 24 * 60 * 60 * 1000
 IDLE_DAYS = 30
 """How long a session may be idle before it is forgotten, unless an operator says otherwise."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Condition, Lock
 from typing import Any, Self
 
-from srmgate.engine import IDLE_DAYS, Obeyed, Outcome, decide, obey, refuse, unjudged
+from srmgate.engine import DAY_MS, IDLE_DAYS, Obeyed, Outcome, decide, obey, refuse, unjudged
 from srmgate.model.alert import Alert
 from srmgate.model.codec import to_event
 from srmgate.model.commands import Command, Ruling, carried_out, to_command
@@ -18,8 +18,6 @@ from srmgate.policy import Policy, load_policy
 from srmgate.policy.watch import CHECK_SECONDS, PolicyWatch
 from srmgate.sdk.alert_file import append_alerts
 from srmgate.sdk.stores import DiskStore, MemoryStore, Store
-
-_DAY = 24 * 60 * 60
 
 
 class Gate:
@@ -51,7 +49,7 @@ class Gate:
         self._alerts = None if alerts is None else Path(alerts).absolute()
         if self._alerts:
             append_alerts(self._alerts, ())  # To fail now, and not at the first attack.
-        idle = idle_days * _DAY
+        idle = idle_days * (DAY_MS // 1000)
         self._store: Store = MemoryStore(idle) if data_dir is None else DiskStore(data_dir, idle)
         self._on_alert = on_alert
         self._lock = Lock()

@@ -8,10 +8,11 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
 from msgspec.structs import astuple
 
+from srmgate.engine import DAY_MS
 from srmgate.sdk.kafka.cluster import TopicInfo, describe
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError, Topics
 from srmgate.worker.layout import HOW_TO_GROW, Layout
-from srmgate.worker.settings import DAY_MS, DEFAULT_PARTITIONS, Settings
+from srmgate.worker.settings import DEFAULT_PARTITIONS, Settings
 
 _CREATE_SECONDS = 30
 _TOPIC_RESOURCE = 2

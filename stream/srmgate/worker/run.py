@@ -15,7 +15,7 @@ from msgspec.structs import astuple
 from srmgate.model.errors import SrmgateError
 from srmgate.policy import Policy
 from srmgate.policy.watch import PolicyWatch
-from srmgate.sdk.kafka.cluster import connected, connection_to
+from srmgate.sdk.kafka.cluster import connected, connection_to, silence_aiokafka
 from srmgate.sdk.topics import StreamError
 from srmgate.telemetry.logs import start_logging
 from srmgate.telemetry.metrics import Metrics
@@ -35,8 +35,7 @@ _LEAVE_SECONDS = 5
 
 def run_worker(settings: Settings, policy: Policy) -> None:
     """Judge until SIGTERM or SIGINT. A failure after the start ends the process with status 1."""
-    # Until the worker has started, each of aiokafka's errors is also raised, and said better.
-    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    silence_aiokafka()
     # Operators send it to reload a policy, which is followed anyway.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     watch = PolicyWatch(policy)

@@ -9,7 +9,6 @@ from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import DEFAULT_PREFIX
 from srmgate.telemetry.logs import LogFormat
 
-DAY_MS = 24 * 60 * 60 * 1000
 DEFAULT_PARTITIONS = 8
 DEFAULT_RETENTION_DAYS = 7.0
 

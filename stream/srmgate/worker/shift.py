@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from aiokafka import TopicPartition
 from msgspec import Struct
 
+from srmgate.engine import DAY_MS
 from srmgate.sdk.kafka.wire.leaders import EARLIEST, LATEST, offsets_at
 from srmgate.sdk.kafka.wire.reader import Offsets, Reader
 from srmgate.worker.commit import Tenure
@@ -21,7 +22,6 @@ from srmgate.worker.faust_parts.thread import GroupThread
 from srmgate.worker.feed import Feed
 from srmgate.worker.lease import RENEWAL_SECONDS, DeposedError, Lease
 from srmgate.worker.merge import Chunk
-from srmgate.worker.settings import DAY_MS
 from srmgate.worker.site import Site
 from srmgate.worker.takeover import take_over
 from srmgate.worker.vitals import report_vitals

@@ -8,6 +8,7 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from srmgate.engine import DAY_MS
 from srmgate.offline.history.archive import Edges, Entry
 from srmgate.offline.history.recheck import Finding, Kind, Recheck
 from srmgate.offline.history.session import LOST_MESSAGE, Incomplete, Seam, Session
@@ -46,7 +47,7 @@ class Audit(Struct):
 def run_audit(
     sessions: Iterable[Session], edges: Edges, policies: Sequence[Policy], idle_days: float
 ) -> Audit:
-    auditor = _Auditor(edges, policies, idle_days * 24 * 60 * 60_000)
+    auditor = _Auditor(edges, policies, idle_days * DAY_MS)
     for session in sessions:
         auditor.check(session)
     return auditor.conclude()

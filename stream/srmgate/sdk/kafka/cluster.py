@@ -1,6 +1,7 @@
 """Reaching a Kafka cluster, and asking what topics it has."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
@@ -43,6 +44,11 @@ def connection_to(brokers: str, security: Security | None = None) -> Connection:
             raise StreamError(f"{server!r} is not a broker's address: write it as HOST:PORT")
     secured = (security or Security.from_environment()).for_aiokafka()
     return {"bootstrap_servers": servers, "client_id": "srmgate", **secured}
+
+
+def silence_aiokafka() -> None:
+    """Until a log is started: each error that aiokafka prints is also raised, and said better."""
+    logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 
 @asynccontextmanager
