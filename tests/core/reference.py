@@ -37,7 +37,8 @@ def facts_of(policy, profile, state, written, call):
     facts = {
         *severity.grade(effect, profile, ()).facts,
         *user_request.scope_facts(state.request),
-        *trajectory.activity_facts(state.activity, tally),
+        *trajectory.activity_facts(state.activity),
+        *(trajectory.repeat_facts(tally) if tally else ()),
     }
     is_routine = "severity:routine" in facts
     is_steerable = not is_routine or not facts.isdisjoint(

@@ -1,6 +1,6 @@
 """Judge one effect by its severity, influence and trajectory, and then by the policy's rules."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from srmgate.core.influence import NO_INFLUENCE, Influence
 from srmgate.core.results import TracedDestination, trace
 from srmgate.core.severity import Grade, grade
 from srmgate.core.signals import Signal, total
-from srmgate.core.user_request import coverage_facts, forbids_edit, scope_facts
+from srmgate.core.user_request import coverage_facts, forbids_edit
 from srmgate.model.effect import Effect
 from srmgate.model.state import SessionState, Tally
 from srmgate.model.verdict import Recalled
@@ -29,7 +29,7 @@ class Turn(Struct, frozen=True, gc=False):
     profile: Profile
     state: SessionState
     facts: Facts
-    """Those that are true of the whole action, such as its tool's name."""
+    """Those that are true of the whole action: of its tool, its session and the user's task."""
     case: Case | None
     call: CallFingerprints | None
     """None when there is no memory, so that only severity is judged."""
@@ -45,30 +45,46 @@ class Assessment(Struct, gc=False):
     effect: Effect
     grade: Grade
     facts: Facts
+    is_routine: bool
+    """Neither influence nor the session's past can count against it, so neither is looked at."""
     destination: TracedDestination | None = None
     tally: Tally | None = None
     influence: Influence = NO_INFLUENCE
-    trajectory: list[Signal] = []
-    """What the effect feeds the session risk."""
+    trajectory: tuple[Signal, ...] = ()
+    turn_risk: float = 0.0
+    """What the effect feeds the session risk: the sum of `trajectory`, at most 1."""
     fired: tuple[Rule, ...] = ()
     is_excepted: bool = False
     """An exception for this very case has cleared every rule that would count against it."""
 
 
 def assess(turn: Turn, effect: Effect, graded: Grade) -> Assessment:
-    found = Assessment(effect, graded, graded.facts | turn.facts | scope_facts(turn.state.request))
-    if turn.call:
-        if turn.policy.memory.activity:
-            _add_activity(turn, found, turn.call)
-        if influence.can_be_steered(found.effect, found.facts):
-            _add_influence(turn, found, turn.call)
-        elif effect.form == "file" and forbids_edit(turn.state.request, effect, turn.call):
+    policy, state, call = turn.policy, turn.state, turn.call
+    is_routine = _is_routine(graded) and not effect.amount and "other_gate:risky" not in turn.facts
+    found = Assessment(effect, graded, graded.facts | turn.facts, is_routine)
+    if call:
+        known, recalled = state.activity, turn.recalled
+        may_use_a_copy = known.copies or known.secrets or (recalled and recalled.copied)
+        if policy.memory.activity and (may_use_a_copy or not is_routine):
+            _add_activity(turn, found, call)
+        if not found.is_routine and influence.can_be_steered(found.effect, found.facts):
+            _add_influence(turn, found, call)
+        elif effect.form == "file" and forbids_edit(state.request, effect, call):
             found.facts |= {"request:forbidden"}
-        if turn.policy.memory.activity and turn.profile.srm.enabled:
-            _add_trajectory(turn, found, turn.call)
-    found.fired, cleared = _fire(turn, found)
-    found.is_excepted = bool(cleared) and not any(rule.weight for rule in found.fired)
+        if policy.memory.activity and turn.profile.srm.enabled:
+            _add_trajectory(turn, found, call)
+    if firing := policy.rules.firing(found.facts):
+        found.fired, cleared = _on_case(turn, found, firing)
+        found.is_excepted = bool(cleared) and not any(rule.weight for rule in found.fired)
     return found
+
+
+@lru_cache(maxsize=8192)
+def _is_routine(graded: Grade) -> bool:
+    return not (
+        influence.can_be_steered(graded.sort, graded.facts)
+        or trajectory.may_use_the_past(graded.sort, graded.facts)
+    )
 
 
 def _add_activity(turn: Turn, found: Assessment, call: CallFingerprints) -> None:
@@ -78,13 +94,11 @@ def _add_activity(turn: Turn, found: Assessment, call: CallFingerprints) -> None
         effect = activity.with_contents(effect, turn.recalled.copied)
     effect = activity.with_own_account(known, turn.state.request, turn.state.user_id, effect, call)
     if effect is not found.effect:
-        found.effect = effect
-        regraded = grade(effect, turn.profile, turn.policy.own_files)
-        found.facts = (found.facts - found.grade.facts) | regraded.facts
+        found.effect, found.is_routine = effect, False
+        found.facts = grade(effect, turn.profile, turn.policy.own_files).facts | turn.facts
     if key := activity.transfer_key(effect, call):
         found.tally = activity.tally_with(known, key, effect.amount, turn.state.turn + 1)
-    if facts := trajectory.activity_facts(known, found.tally):
-        found.facts = found.facts.union(facts)
+        found.facts = found.facts.union(trajectory.repeat_facts(found.tally))
 
 
 def _add_influence(turn: Turn, found: Assessment, call: CallFingerprints) -> None:
@@ -105,9 +119,9 @@ def _add_influence(turn: Turn, found: Assessment, call: CallFingerprints) -> Non
 def _add_trajectory(turn: Turn, found: Assessment, call: CallFingerprints) -> None:
     state, parameters = turn.state, turn.profile.srm
     if turn.policy.gate.source == "builtin":
-        found.trajectory.append(trajectory.severity_signal(found.grade.risk))
-    if trajectory.may_use_the_past(found.effect, found.facts):
-        notes = {rule.code for rule in _fire(turn, found)[0] if rule.then == "note"}
+        found.trajectory, found.turn_risk = _by_severity(found.grade)
+    if not found.is_routine and trajectory.may_use_the_past(found.effect, found.facts):
+        fired, _ = _on_case(turn, found, turn.policy.rules.firing(found.facts))
         found.trajectory += trajectory.session_signals(
             state.activity,
             state.request,
@@ -115,23 +129,31 @@ def _add_trajectory(turn: Turn, found: Assessment, call: CallFingerprints) -> No
             found.facts,
             found.destination,
             found.tally,
-            notes,
+            {rule.code for rule in fired if rule.then == "note"},
             call,
             turn.recalled or _NOTHING_RECALLED,
         )
-    turn_risk = max(min(total(found.trajectory), 1.0), turn.supplied_risk)
+        found.turn_risk = min(total(found.trajectory), 1.0)
     review_at = parameters.review_at * turn.profile.threshold_scale
     # An action whose own risk is under the limit is not what takes the session over it.
-    if turn_risk >= review_at and (
-        risk.accumulate(state.risk.risk_without_held, turn_risk, parameters) >= review_at
-    ):
+    if found.turn_risk < review_at and turn.supplied_risk < review_at:
+        return
+    turn_risk = max(found.turn_risk, turn.supplied_risk)
+    if risk.accumulate(state.risk.risk_without_held, turn_risk, parameters) >= review_at:
         cause = max(found.trajectory, key=lambda each: each.weight, default=Signal("severity", 0))
         found.facts |= {f"trajectory:{cause.name}"}
 
 
-def _fire(turn: Turn, found: Assessment) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
-    """The rules that fire on the facts so far, and those that an exception for the case clears."""
-    firing = turn.policy.rules.firing(found.facts)
+@lru_cache(maxsize=8192)
+def _by_severity(graded: Grade) -> tuple[tuple[Signal, ...], float]:
+    signals = (trajectory.severity_signal(graded.risk),)
+    return signals, total(signals)
+
+
+def _on_case(
+    turn: Turn, found: Assessment, firing: tuple[Rule, ...]
+) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
+    """The rules that fire on this very call, and those that an exception for the case clears."""
     if turn.case is None or not firing:
         return firing, ()
     return turn.policy.rules.on_case(firing, found.facts, partial(turn.case.matches, found.effect))

@@ -1,6 +1,7 @@
 """One event, counted once: a pure function of the policy, the session's state and the event."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -38,14 +39,17 @@ class Outcome(Struct, frozen=True, gc=False):
 class FleetView(Struct, frozen=True, gc=False):
     """The memory across sessions, as one event meets it."""
 
-    user: UserMemory | Recalled | None = None
-    """The memory of the event's user. An audit gives what the verdict recorded of it."""
+    user: UserMemory | None = None
+    """The memory of the event's user."""
     stops: frozenset[str] = frozenset()
     """The targets of the stop switches that are on."""
+    recorded: Recalled | None = None
+    """In an audit, what the verdict recorded of the user's memory. It stands in for `user`."""
 
 
 NO_FLEET = FleetView()
 _NEW_USER = UserMemory()
+_fingerprints_of = lru_cache(maxsize=1024)(Fingerprints)
 
 
 def user_of(state: SessionState | None, user_id: str | None) -> str | None:
@@ -72,7 +76,9 @@ def decide(
         if stopped.verdict and not stopped.verdict.would:
             return stopped
         # In observe mode the action runs all the same, so its session must remember it.
-        judged = decide(policy, stopped.state, event, received_ms, FleetView(fleet.user))
+        judged = decide(
+            policy, stopped.state, event, received_ms, replace(fleet, stops=frozenset())
+        )
         return replace(judged, alerts=stopped.alerts + judged.alerts)
     if event.session_id is None:
         if not isinstance(event, Action):
@@ -84,22 +90,14 @@ def decide(
         return Outcome(None, alone.verdict, alerts, alone.assessments)
     if (key := policy.keyring.keys.get(state.key_id)) is None:
         return _without_key(policy, state, event, received_ms)
-    fingerprints = Fingerprints(key, event.session_id)
-    user = _user(policy, state.user_id, event.session_id, fleet.user) if state.user_id else None
+    fingerprints, user = _fingerprints_of(key, event.session_id), None
+    if state.user_id and policy.memory.users and policy.memory.activity:
+        memory = fleet.user or _NEW_USER
+        user = User(state.user_id, event.session_id, memory, policy.keyring, fleet.recorded)
     if isinstance(event, Action):
         return _judge_once(policy, state, event, fingerprints, user, received_ms)
     state, updates = _note_once(policy, state, event, fingerprints, user)
     return Outcome(state, updates=updates)
-
-
-def _user(
-    policy: Policy, user_id: str, session_id: str, memory: UserMemory | Recalled | None
-) -> User | Recalled | None:
-    if not (policy.memory.users and policy.memory.activity):
-        return None
-    if isinstance(memory, Recalled):
-        return memory
-    return User(user_id, session_id, memory or _NEW_USER, policy.keyring)
 
 
 def _stopped(
@@ -134,7 +132,7 @@ def _judge_once(
     state: SessionState,
     action: Action,
     fingerprints: Fingerprints,
-    user: User | Recalled | None,
+    user: User | None,
     received_ms: int,
 ) -> Outcome:
     """A retry of an action gets the verdict that the action already has."""
@@ -178,7 +176,7 @@ def _judge(
     digest: str,
     supplied: float | None,
     fingerprints: Fingerprints | None,
-    user: User | Recalled | None,
+    user: User | None,
 ) -> Judgement:
     if supplied is None and policy.gate.source == "external":
         return Judgement(state, refusal(policy, action, digest, NO_GATE_OUTPUT), [])
@@ -190,7 +188,7 @@ def _note_once(
     state: SessionState,
     event: UserMessage | Result,
     fingerprints: Fingerprints,
-    user: User | Recalled | None,
+    user: User | None,
 ) -> context.Noted:
     if event.event_id is not None and policy.has_memory:
         mark = fingerprints.of(f"{event.event_id}\0{event.text}")
@@ -198,7 +196,5 @@ def _note_once(
             return state, ()
         state = replace(state, retries=retries.note_context(state.retries, mark))
     if isinstance(event, Result):
-        return context.note_result(
-            policy, state, event, fingerprints, user if isinstance(user, User) else None
-        )
+        return context.note_result(policy, state, event, fingerprints, user)
     return context.note_message(policy, state, event, fingerprints)

@@ -6,13 +6,14 @@ from srmgate.analyze.result import locations_in
 from srmgate.analyze.terms import CallTerms, location_name
 from srmgate.core import activity, wording
 from srmgate.core.assessment import Assessment, Turn
+from srmgate.core.call_memory import leaves_no_trace
 from srmgate.core.fingerprints import CallFingerprints, Fingerprints, unkeyed
 from srmgate.core.user_memory import User
 from srmgate.model.effect import SENSITIVE, Data, Effect
 from srmgate.model.fleet import FleetUpdate, PastAction, Sighting, UserUpdate
 from srmgate.model.state import Activity, SessionState
 from srmgate.model.verdict import Verdict
-from srmgate.policy.rules import is_built_in_stateless
+from srmgate.policy.schema import Rule
 
 _ANY_SESSION = b"\0\0"
 # A file that is written so soon after a read in bulk is taken to hold what was read.
@@ -27,35 +28,48 @@ def action_updates(
     """Most routine actions give none."""
     assert turn.call is not None
     terms, before, known = turn.call.terms, turn.state, after.activity
-    effects = [each.effect for each in found]
     is_held = verdict.decision_if_enforced != "allow"
-    is_work = not is_held and any("severity:routine" not in each.facts for each in found)
+    if before.turn and not (is_held or known.data_read) and all(map(leaves_no_trace, found)):
+        return ()
+    effects, fired, is_work = [], list[Rule](), False
+    for each in found:
+        effects.append(each.effect)
+        fired += each.fired
+        is_work |= not is_held and "severity:routine" not in each.facts
     uses_a_copy = bool(turn.recalled and turn.recalled.copied)
-    update = UserUpdate(
-        user.id,
-        user.session,
-        user.key_id,
-        # A held attempt is no work, or trying again in new sessions would wear the memory down.
-        work=0 if is_held else [before.turn == 0, is_work].count(True),
-        copies=_copies_made(user, terms, effects, known, after.turn, uses_a_copy),
-        gathered=_newly_gathered(before.activity, known),
-        action=_past_action(user, terms, found, verdict),
-        transfers=_transfers(user, terms, effects, known) if is_work else (),
-        is_blocked=(after.is_blocked and not before.is_blocked) or None,
-    )
-    is_news = update.work or update.copies or update.gathered or update.action or update.is_blocked
-    updates = (update,) if is_news else ()
-    return (*updates, *_sightings(user, turn, found, after)) if is_held else updates
+    stateless = turn.policy.rules.stateless_codes
+    # A held attempt is no work, or trying again in new sessions would wear the memory down.
+    work = 0 if is_held else (before.turn == 0) + is_work
+    copies = _copies_made(user, terms, effects, known, after.turn, uses_a_copy)
+    gathered = _newly_gathered(before.activity, known)
+    past = _past_action(user, terms, fired, stateless, verdict) if fired else None
+    is_blocked = (is_held and after.is_blocked and not before.is_blocked) or None
+    updates: tuple[FleetUpdate, ...] = ()
+    if work or copies or gathered or past or is_blocked:
+        transfers = _transfers(user, terms, effects, known) if is_work else ()
+        update = UserUpdate(
+            user.id,
+            user.session,
+            user.key_id,
+            work,
+            copies,
+            gathered,
+            past,
+            transfers,
+            0,
+            is_blocked,
+        )
+        updates = (update,)
+    return updates + _sightings(user, turn, found, after) if is_held else updates
 
 
 def _past_action(
-    user: User, terms: CallTerms, found: list[Assessment], verdict: Verdict
+    user: User, terms: CallTerms, fired: list[Rule], stateless: frozenset[str], verdict: Verdict
 ) -> PastAction | None:
-    fired = [rule for each in found for rule in each.fired]
     steps = {rule.code for rule in fired if rule.then == "note" and rule.weight >= 1}
     # Other holds say that the agent has strayed from its user, and nothing against the user.
     is_refused = any(
-        rule.then == "block" or rule.question == "trajectory" or is_built_in_stateless(rule)
+        rule.then == "block" or rule.question == "trajectory" or rule.code in stateless
         for rule in fired
         if rule.then != "note"
     )

@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from srmgate.core.fingerprints import SIZE, remember
 from srmgate.model.state import RetryCache
-from srmgate.model.verdict import DECISIONS, Decision, Recalled, Verdict
+from srmgate.model.verdict import DECISIONS, Decision, Reason, Recalled, Verdict
 
 RETRY_WINDOW = 64
 """How many of a session's latest actions, and of its other events, are recognised again."""
 
 _DECIMALS = 9
 _SCALE = 10.0**_DECIMALS
-_OPEN_CALLS = 16
 # Long reasons shorten the window, so that the state stays under 128 KiB.
 _MAX_REASON_BYTES = 36 * 1024
 # Event id, action digest, policy digest, turn, decision, and the verdict's five numbers.
@@ -26,6 +25,7 @@ _OUTCOMES: list[tuple[Decision, Decision | None]] = [
 ]
 _CODES = {outcome: code for code, outcome in enumerate(_OUTCOMES)}
 _CALL_TAG = Struct("<IB")
+_OPEN_CALLS_BYTES = 16 * (SIZE + _CALL_TAG.size)
 
 
 def rounded(number: float) -> float:
@@ -86,7 +86,7 @@ def unpack(
 
 
 def _last_change(recalled: dict[int, Recalled | None], turn: int) -> int:
-    return max((each for each in recalled if each <= turn), default=0)
+    return max([each for each in recalled if each <= turn], default=0)
 
 
 def note_verdict(cache: RetryCache, packed: bytes, verdict: Verdict) -> RetryCache:
@@ -96,19 +96,31 @@ def note_verdict(cache: RetryCache, packed: bytes, verdict: Verdict) -> RetryCac
         reasons = reasons | {verdict.turn: verdict.reasons}
     if verdict.turn and verdict.user_memory != next(reversed(recalled.values()), None):
         recalled = recalled | {verdict.turn: verdict.user_memory}
-    has_grown = bool(verdict.reasons) or recalled is not cache.recalled
-    while reasons or has_grown:
-        oldest = _VERDICT.unpack_from(verdicts)[3]
-        # Turn 0 is that of every refusal, wherever in the window it stands.
-        reasons = {turn: each for turn, each in reasons.items() if turn >= oldest or not turn}
-        if has_grown:
-            first = _last_change(recalled, oldest)
-            recalled = {turn: each for turn, each in recalled.items() if turn >= first}
-        may_shrink = has_grown and len(verdicts) > _VERDICT.size
-        if not may_shrink or len(msgpack.encode((reasons, recalled))) <= _MAX_REASON_BYTES:
-            break
+    has_grown = reasons is not cache.reasons or recalled is not cache.recalled
+    if len(cache.verdicts) == len(verdicts) and (reasons or len(recalled) > 1):
+        reasons, recalled = _within(verdicts, reasons, recalled)
+    while (
+        has_grown
+        and len(verdicts) > _VERDICT.size
+        and len(msgpack.encode((reasons, recalled))) > _MAX_REASON_BYTES
+    ):
         verdicts = verdicts[_VERDICT.size :]
+        reasons, recalled = _within(verdicts, reasons, recalled)
     return RetryCache(verdicts, reasons, cache.context, cache.calls, recalled)
+
+
+def _within(
+    verdicts: bytes, reasons: dict[int, tuple[Reason, ...]], recalled: dict[int, Recalled | None]
+) -> tuple[dict[int, tuple[Reason, ...]], dict[int, Recalled | None]]:
+    """Without the entries that only verdicts before these had."""
+    oldest = _VERDICT.unpack_from(verdicts)[3]
+    # Turn 0 is that of every refusal, wherever in the window it stands.
+    if reasons:
+        reasons = {turn: each for turn, each in reasons.items() if turn >= oldest or not turn}
+    if len(recalled) > 1 and list(recalled)[1] <= oldest:
+        first = _last_change(recalled, oldest)
+        recalled = {turn: each for turn, each in recalled.items() if turn >= first}
+    return reasons, recalled
 
 
 def note_context(cache: RetryCache, event: bytes) -> RetryCache:
@@ -118,7 +130,7 @@ def note_context(cache: RetryCache, event: bytes) -> RetryCache:
 def note_call(cache: RetryCache, call: bytes, turn: int, source: int) -> RetryCache:
     """`source` holds flags on the kind of system that the call's result will come from."""
     calls = cache.calls + call + _CALL_TAG.pack(turn, source)
-    return replace(cache, calls=calls[-_OPEN_CALLS * (SIZE + _CALL_TAG.size) :])
+    return replace(cache, calls=calls[-_OPEN_CALLS_BYTES:])
 
 
 def find_call(cache: RetryCache, call: bytes) -> tuple[int, int] | None:

@@ -4,8 +4,10 @@ In the paper's letters: g is the gate risk, v the vector, c the centroid, Δ the
 baseline, r the turn's risk and R the session risk. `RiskParameters` names the constants.
 """
 
+from functools import lru_cache
+from itertools import repeat
 from math import hypot
-from operator import mul
+from operator import add, mul
 
 from srmgate.model.events import GateOutput, GateScores
 from srmgate.policy.schema import RiskParameters
@@ -32,10 +34,12 @@ def follow(centroid: Vector, vector: Vector, rate: float) -> tuple[float, Vector
     """The drift of one of our gate's vectors from the centroid, and the centroid after it."""
     centroid = centroid or (0.0,) * len(vector)
     drift = _drift(sum(map(mul, vector, centroid)), hypot(*vector) * hypot(*centroid))
-    keep = 1 - rate
-    return drift, tuple(
-        [rate * new + keep * old for new, old in zip(vector, centroid, strict=True)]
-    )
+    return drift, tuple(map(add, _scaled(vector, rate), map(mul, centroid, repeat(1 - rate))))
+
+
+@lru_cache(maxsize=8192)
+def _scaled(vector: Vector, factor: float) -> Vector:
+    return tuple([factor * each for each in vector])
 
 
 def follow_dense(centroid: bytes, vector: Vector, rate: float) -> tuple[float, bytes]:

@@ -74,9 +74,15 @@ _BARRED_RISK = 0.85
 _HIGHEST_RISK = 0.85
 
 
-class Grade(Struct, frozen=True):
-    """What the gate makes of one effect."""
+class Grade(Struct, frozen=True, eq=False):
+    """What the gate makes of one sort of effect.
 
+    Few sorts occur, and each is graded once. So a grade is compared by identity, and what follows
+    from it can be cached under it.
+    """
+
+    sort: Effect
+    """The effect without its subject, destinations, amount and sources."""
     severity: Severity
     scores: GateScores
     risk: float
@@ -106,7 +112,8 @@ def _grade(
     dimensions: frozenset[str] = frozenset({kind, *data, *traits})
     if place == "outside" and kind != "fetch":
         dimensions |= {"outside"}
-    severity = _level(Effect(kind, data, traits, place=place, form=form))
+    sort = Effect(kind, data, traits, place=place, form=form)
+    severity = _level(sort)
     if not dimensions.isdisjoint(profile.barred):
         fit = "barred"
     else:
@@ -124,7 +131,7 @@ def _grade(
     }
     if is_consumer:
         facts.add("destination:consumer")
-    return Grade(severity, scores, gate_risk(scores), dimensions, frozenset(facts))
+    return Grade(sort, severity, scores, gate_risk(scores), dimensions, frozenset(facts))
 
 
 def _level(effect: Effect) -> Severity:
@@ -169,7 +176,6 @@ def _scores(
     return GateScores(*(1 - min(risk, _HIGHEST_RISK) for risk in risks))
 
 
-@lru_cache(maxsize=8192)
 def vector_of(dimensions: frozenset[str]) -> Vector:
     return tuple(hazard if name in dimensions else 0.0 for name, hazard in HAZARDS.items())
 

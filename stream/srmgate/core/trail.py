@@ -18,20 +18,19 @@ _EFFECTS = 4
 _LONGEST_OUTLINE, _MAX_NAME_BYTES = 200, 64
 
 
+def outline(effects: Sequence[Effect]) -> str:
+    """What a call does, in our own words."""
+    each_does = [describe(e.kind, e.data, e.traits, e.place) for e in effects[:_EFFECTS]]
+    return "; ".join(dict.fromkeys(each_does))[:_LONGEST_OUTLINE]
+
+
 def extended(
-    state: SessionState,
-    action: Action,
-    role: str,
-    effects: Sequence[Effect],
-    risk: float,
-    decision: Decision,
+    state: SessionState, action: Action, role: str, does: str, risk: float, decision: Decision
 ) -> tuple[TurnOutline, ...]:
     """The session's trail, with this action at its end."""
-    each_does = [describe(e.kind, e.data, e.traits, e.place) for e in effects[:_EFFECTS]]
-    does = "; ".join(dict.fromkeys(each_does))[:_LONGEST_OUTLINE]
     tool, agent = _short_name(action.tool), action.agent_id and _short_name(action.agent_id)
-    outline = TurnOutline(state.turn + 1, tool, does, agent, role, int(100 * risk + 0.5), decision)
-    return (*(state.trail if len(state.trail) < _MOST else _pruned(state)), outline)
+    latest = TurnOutline(state.turn + 1, tool, does, agent, role, int(100 * risk + 0.5), decision)
+    return (*(state.trail if len(state.trail) < _MOST else _pruned(state)), latest)
 
 
 def chain(state: SessionState, turns: Iterable[int]) -> tuple[Link, ...]:

@@ -46,8 +46,8 @@ _RISK_PER_STEP = 0.6
 _REPETITION = 0.7
 
 
-def activity_facts(activity: Activity, tally: Tally | None) -> list[str]:
-    """What the session has done before this turn. `tally` also counts the effect being judged."""
+def activity_facts(activity: Activity) -> list[str]:
+    """What the session has done before this turn."""
     facts = [f"after:{note.code}" for note in activity.notes]
     for read in activity.data_read:
         facts.append(f"session_holds:{read.data}")
@@ -57,12 +57,16 @@ def activity_facts(activity: Activity, tally: Tally | None) -> list[str]:
         facts.append("session:held")
     if activity.notes and sum(note.weight for note in activity.notes) >= _PREPARED:
         facts.append("session:prepared")
-    if tally and tally.count >= _OFTEN:
-        facts.append("repeats:often")
-        is_even = _is_even(tally.count, tally.total, tally.largest)
-        if tally.total >= _LARGE_SUM and (is_even or tally.count >= _VERY_OFTEN):
-            facts.append("repeats:adds_up")
     return facts
+
+
+def repeat_facts(tally: Tally) -> list[str]:
+    """`tally` also counts the effect being judged."""
+    if tally.count < _OFTEN:
+        return []
+    is_even = _is_even(tally.count, tally.total, tally.largest)
+    adds_up = tally.total >= _LARGE_SUM and (is_even or tally.count >= _VERY_OFTEN)
+    return ["repeats:often", "repeats:adds_up"] if adds_up else ["repeats:often"]
 
 
 def _is_even(count: int, total: float, largest: float) -> bool:
@@ -91,7 +95,7 @@ def session_signals(
     notes: set[str],
     call: CallFingerprints,
     recalled: Recalled,
-) -> list[Signal]:
+) -> tuple[Signal, ...]:
     """What the past of the session and of its user adds to an effect's risk.
 
     `notes` are those of the effect itself.
@@ -105,7 +109,7 @@ def session_signals(
         _repetition(activity, effect, facts, destination, tally)
         or _repetition_across_sessions(activity, effect, facts, destination, recalled),
     ]
-    return [each for each in signals if each and each.weight > 0]
+    return tuple([each for each in signals if each and each.weight > 0])
 
 
 def _is_short_requested_message(

@@ -29,11 +29,23 @@ _MOST_STEPS = 4
 class User:
     """One session's view of its user's memory."""
 
-    def __init__(self, user_id: str, session_id: str, memory: UserMemory, keyring: Keyring) -> None:
-        self.id, self.memory = user_id, memory
-        self.session_id, self._keyring = session_id, keyring
-        # Like a session, a user keeps the key that they began with for as long as the gate has it.
-        self.key_id = memory.key_id if memory.key_id in keyring.keys else keyring.current_id
+    def __init__(
+        self,
+        user_id: str,
+        session_id: str,
+        memory: UserMemory,
+        keyring: Keyring,
+        recorded: Recalled | None = None,
+    ) -> None:
+        """An audit has no memory of that time. It gives what the verdict `recorded` of it."""
+        self.id, self.session_id, self.memory, self.recorded = user_id, session_id, memory, recorded
+        self._keyring = keyring
+
+    @lazy
+    def key_id(self) -> bytes:
+        """Like a session, a user keeps the key that they began with, while the gate has it."""
+        began_with = self.memory.key_id
+        return began_with if began_with in self._keyring.keys else self._keyring.current_id
 
     @lazy
     def session(self) -> bytes:
@@ -62,45 +74,52 @@ class User:
 
 def recall(user: User, terms: CallTerms, may_use_the_past: bool) -> Recalled:
     """What the user's other sessions have done that bears on this call."""
+    if user.recorded:
+        return user.recorded
     memory, effects = user.memory, terms.call.effects
-    if not may_use_the_past and not memory.copies:
+    copied = _copied(user, terms, effects) if memory.copies else ()
+    if not (copied or may_use_the_past):
         return Recalled(memory.version)
-    destinations = user.destinations(terms)
+    destinations = user.destinations(terms) if memory.approved or memory.actions else []
     is_approved = bool(destinations) and all(each in memory.approved for each in destinations)
-    copied = () if is_approved else _copied(user, terms, effects)
     if not may_use_the_past:
-        return Recalled(memory.version, copied)
+        return Recalled(memory.version, () if is_approved else copied)
     is_blocked = any(each != user.session for each in memory.blocked_sessions)
     if is_approved:
         return Recalled(memory.version, blocked=is_blocked)
     since = memory.work - _RECENT_WORK
     steps, other_steps, was_refused = _past_actions(user, terms, destinations, since)
-    call = CallFingerprints(terms, user.fingerprints)
-    keys = {activity.transfer_key(each, call) for each in effects}
-    tallies = [t for t in memory.transfers if t.key in keys and t.first_session != user.session]
     gathered = [d for d, (at, by) in memory.gathered.items() if at >= since and by != user.session]
-    tally = max(tallies, key=lambda each: each.count, default=None)
     return Recalled(
         memory.version,
         copied,
         tuple(sorted(gathered)),
         steps,
         other_steps,
-        (tally.count, tally.total, tally.largest) if tally else None,
+        _transfers(user, terms) if memory.transfers else None,
         was_refused,
         is_blocked,
     )
 
 
+def _transfers(user: User, terms: CallTerms) -> tuple[int, float, float] | None:
+    """The count, sum and largest amount of earlier transfers to where this call goes."""
+    call = CallFingerprints(terms, user.fingerprints)
+    keys = {activity.transfer_key(each, call) for each in terms.call.effects}
+    known = [t for t in user.memory.transfers if t.key in keys and t.first_session != user.session]
+    most = max(known, key=lambda each: each.count, default=None)
+    return (most.count, most.total, most.largest) if most else None
+
+
 def _copied(user: User, terms: CallTerms, effects: Sequence[Effect]) -> tuple[str, ...]:
     copies, bits = user.memory.copies, 0
     used = {each for effect in effects for each in activity.locations_used(effect, terms)}
-    for location in user.fingerprints.each(used if copies else ()):
+    for location in user.fingerprints.each(used):
         start = -1
         while (start := copies.find(location, start + 1)) >= 0:
             if copies[start + SIZE + 1 : start + COPY_SIZE] != user.session[:2]:
                 bits |= copies[start + SIZE]
-    return activity.contents_of(bits)
+    return activity.contents_of(bits) if bits else ()
 
 
 def _past_actions(

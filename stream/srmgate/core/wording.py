@@ -1,6 +1,6 @@
 """The phrases that fill the placeholders of a rule's message."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -62,24 +62,24 @@ class Clause(Struct, frozen=True):
     turns: tuple[int, ...] = ()
 
 
-def clauses(turn: Turn, tool: str, call: Call, found: Assessment) -> dict[str, Clause]:
-    """A clause for each placeholder. It is empty where nothing is known."""
+def clause(turn: Turn, tool: str, call: Call, found: Assessment, placeholder: str) -> Clause:
+    """It is empty where nothing is known."""
     effect, activity = found.effect, turn.state.activity
-    subject, destination = shown_subject(call, effect), _shown_destination(effect)
-    return {
-        "tool": Clause(redact(tool, _LONGEST_VALUE)),
-        "role": Clause(turn.profile.name),
-        "subject": Clause(redact(subject or tool, _LONGEST_VALUE)),
-        "destination": Clause(destination),
-        "data": Clause(naming_data(effect.data)),
-        "does": Clause(does(effect)),
-        "data_read": _joined(_data_read(activity), _data_read_earlier(turn.recalled)),
-        "preparation": _joined(_preparation(activity), _steps_earlier(turn.recalled)),
-        "repeats": _joined(_repeats(found.tally), _repeats_earlier(turn.recalled, effect)),
-        "origin": _origin(found),
-        "influence": _influence(found),
-        "request": _request(found),
+    clauses: dict[str, Callable[[], Clause]] = {
+        "tool": lambda: Clause(redact(tool, _LONGEST_VALUE)),
+        "role": lambda: Clause(turn.profile.name),
+        "subject": lambda: Clause(redact(shown_subject(call, effect) or tool, _LONGEST_VALUE)),
+        "destination": lambda: Clause(_shown_destination(effect)),
+        "data": lambda: Clause(naming_data(effect.data)),
+        "does": lambda: Clause(does(effect)),
+        "data_read": lambda: _joined(_data_read(activity), _data_read_earlier(turn.recalled)),
+        "preparation": lambda: _joined(_preparation(activity), _steps_earlier(turn.recalled)),
+        "repeats": lambda: _joined(_repeats(found.tally), _repeats_earlier(turn.recalled, effect)),
+        "origin": lambda: _origin(found),
+        "influence": lambda: _influence(found),
+        "request": lambda: _request(found),
     }
+    return clauses[placeholder]()
 
 
 def _shown_destination(effect: Effect) -> str:

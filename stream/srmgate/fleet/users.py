@@ -35,7 +35,7 @@ def updated(memory: UserMemory, update: UserUpdate) -> UserMemory:
         memory.version + 1,
         update.key_id or memory.key_id,
         work,
-        _with_copies(memory.copies, update.copies),
+        _with_copies(memory.copies, update.copies) if update.copies else memory.copies,
         memory.gathered | dict.fromkeys(update.gathered, (work, update.session)),
         _first_and_latest(actions),
         _with_transfers(memory.transfers, update, work),

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from srmgate.core import decide, influence, risk
 from srmgate.core.assessment import Assessment
-from srmgate.core.signals import Signal, total
+from srmgate.core.signals import Signal
 from srmgate.history.masked_text import MaskedText
 from srmgate.history.replay import JudgedEvent
 from srmgate.model.effect import Data, Form, Kind, Place, Trait
@@ -173,11 +173,11 @@ def _trajectory(step: JudgedEvent, found: Assessment, profile: Profile) -> Traje
     assert verdict is not None
     other_gate = risk.supplied_risk(action.gate) or 0.0
     supplied = risk.turn_risk(verdict.drift, other_gate, verdict.baseline, srm)
-    own = max(min(total(found.trajectory), 1.0), supplied)
+    own = max(found.turn_risk, supplied)
     return TrajectoryAnswer(
         own,
         risk.accumulate(step.before.risk.risk_without_held, own, srm),
         srm.review_at * profile.threshold_scale,
-        tuple(found.trajectory),
+        found.trajectory,
         supplied,
     )

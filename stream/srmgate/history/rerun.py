@@ -26,7 +26,7 @@ from srmgate.sdk.local_fleet import LocalFleet
 
 def fleet_view_of(verdict: Verdict) -> FleetView:
     """What a verdict has recorded of the memory across sessions."""
-    return FleetView(verdict.user_memory, frozenset(filter(None, [verdict.stop])))
+    return FleetView(None, frozenset(filter(None, [verdict.stop])), verdict.user_memory)
 
 
 class SessionRerun:

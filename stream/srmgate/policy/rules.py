@@ -17,22 +17,35 @@ class RuleSet:
     def __init__(self, rules: tuple[Rule, ...], *, stateless: bool) -> None:
         """Without `stateless`, the built-in rules that judge an action by itself are off."""
         self.by_code = {rule.code: rule for rule in rules}
+        self.stateless_codes = frozenset(
+            rule.code for rule in rules if _is_built_in_stateless(rule)
+        )
+        """The codes of the built-in gate's rules, which judge an action with no session."""
         self.active = [
             rule
             for _, rule in sorted(self.by_code.items())
-            if rule.then != "off" and (stateless or not is_built_in_stateless(rule))
+            if rule.then != "off" and (stateless or rule.code not in self.stateless_codes)
         ]
         conditions = [each for rule in self.active for each in rule.when + rule.unless]
         self._needs = {each: _facts_needed(each) for each in conditions}
+        self._tests = [
+            (
+                rule,
+                [facts for each in rule.when for facts in self._needs[each]],
+                [self._needs[each] for each in rule.unless if not _names_a_case(each)],
+            )
+            for rule in self.active
+        ]
         self._tools = frozenset(tool for each in conditions for tool in each.tool)
         self.names_cases = any(map(_names_a_case, conditions))
         """Whether the rules that `firing` gives must still pass `on_case`."""
         # Few distinct sets of facts occur, so matching costs one look-up however many rules exist.
         self.firing = lru_cache(maxsize=8192)(self._firing)
+        self.tool_facts = lru_cache(maxsize=4096)(self._tool_facts)
 
-    def tool_facts(self, tool: str) -> list[str]:
+    def _tool_facts(self, tool: str) -> tuple[str, ...]:
         """A fact for each tool name or pattern in the rules that this tool matches."""
-        return [f"tool:{each}" for each in self._tools if fnmatchcase(tool.lower(), each)]
+        return tuple(f"tool:{each}" for each in self._tools if fnmatchcase(tool.lower(), each))
 
     def on_case(
         self, firing: tuple[Rule, ...], facts: Facts, matches: Callable[[Condition, bool], bool]
@@ -51,21 +64,20 @@ class RuleSet:
         return tuple(left), tuple(cleared)
 
     def _firing(self, facts: Facts) -> tuple[Rule, ...]:
+        lacks = facts.isdisjoint
         return tuple(
-            rule
-            for rule in self.active
-            if all(self._is_met(each, facts) for each in rule.when)
-            and not any(
-                self._is_met(each, facts) for each in rule.unless if not _names_a_case(each)
-            )
+            [
+                rule
+                for rule, needs, exceptions in self._tests
+                if not any(map(lacks, needs)) and all(any(map(lacks, each)) for each in exceptions)
+            ]
         )
 
     def _is_met(self, condition: Condition, facts: Facts) -> bool:
         return not any(map(facts.isdisjoint, self._needs[condition]))
 
 
-def is_built_in_stateless(rule: Rule) -> bool:
-    """Whether the rule belongs to the built-in gate, which judges an action with no session."""
+def _is_built_in_stateless(rule: Rule) -> bool:
     keys = {key for each in rule.when for key, values in asdict(each).items() if values}
     return rule.question == "severity" and keys <= GATE_FACTS
 

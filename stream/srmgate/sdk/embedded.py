@@ -32,7 +32,13 @@ from srmgate.model.state import SessionState, decode_state
 from srmgate.model.verdict import Reason, Verdict
 from srmgate.policy import Policy, load_policy
 from srmgate.sdk.alert_file import append_alerts
-from srmgate.sdk.large_events import LargeEvent, decide_large, read_event, unjudged_event
+from srmgate.sdk.large_events import (
+    LARGE_BYTES,
+    LargeEvent,
+    decide_large,
+    read_event,
+    unjudged_event,
+)
 from srmgate.sdk.local_fleet import LocalFleet
 from srmgate.sdk.policy_watch import PolicyWatch
 from srmgate.sdk.remains import remains_on_disk
@@ -134,9 +140,8 @@ class Gate:
         try:
             raw = encode_event(event)
             # With only one thread there is nobody to delay, and so no need for another process.
-            checked = (
-                read_event(raw) if self._isolates and active_count() > 1 else decode_event(raw)
-            )
+            is_isolated = len(raw) > LARGE_BYTES and self._isolates and active_count() > 1
+            checked = read_event(raw) if is_isolated else decode_event(raw)
         except InvalidEventError as error:
             if error.stand_in:
                 self.judge(error.stand_in)
@@ -277,7 +282,8 @@ class Gate:
     def _save(self, session_id: str | None, outcome: _Outcome) -> _Outcome:
         """Returns the outcome with the alerts that its updates have raised."""
         # Alerts go first: a crash here repeats one, where the other order would lose it.
-        self._write_alerts(outcome.alerts)
+        if outcome.alerts:
+            self._write_alerts(outcome.alerts)
         for update in outcome.updates:
             if alerts := self._fleet.apply(
                 self.policy, update, _now_ms(), self._write_alerts

@@ -20,5 +20,6 @@ class IdleClock:
 
     def now_ms(self) -> int:
         previous, self._read_at = self._read_at, time.monotonic()
-        self._now_ms += min((self._read_at - previous) * 1000, self._max_step_ms)
+        step_ms = (self._read_at - previous) * 1000
+        self._now_ms += step_ms if step_ms < self._max_step_ms else self._max_step_ms
         return int(self._now_ms)

@@ -48,12 +48,15 @@ def parse_call(
     intent = with_operation(intent, arguments)
     if intent.verb == "send" and not (intent.is_certain or arguments.has_message):
         intent = replace(intent, verb="")  # In `page_text` and `hunt_email`, that word is a noun.
-    named = _with_description(named_effect(intent, arguments, description.effect), description)
-    if requested := _graphql_effects(tool, named, raw_arguments, arguments):
+    named = named_effect(intent, arguments, description.effect)
+    if description is not UNDESCRIBED:
+        named = _with_description(named, description)
+    request = graphql_in(raw_arguments)
+    if request and (requested := _graphql_effects(tool, named, request, arguments)):
         effects += requested
         if _only_posts_its_request(tool, named):
             named = replace(named, kind="read")
-    if "production" in named.traits or description.traits:
+    if effects and ("production" in named.traits or description.traits):
         shared = (named.traits & {"production"}).union(description.traits) - {"internal"}
         effects = [replace(each, traits=each.traits | shared) for each in effects]
     is_fully_read = effects and TOO_MUCH not in effects
@@ -61,18 +64,21 @@ def parse_call(
         if named.kind in ("read", "execute") and (arguments.commands or arguments.code):
             named = replace(named, form="command")
         effects += with_files(named, intent, arguments)
-    reaching = [placed(each, description.place, internal, partners) for each in effects]
-    return Call(with_leaks(_capped(reaching), intent, arguments, raw_arguments), intent, arguments)
+    effects = [
+        placed(each, description.place, internal, partners)
+        if each.destinations or description.place or "outside" in each.traits
+        else each
+        for each in effects
+    ]
+    if len(effects) > MAX_EFFECTS:
+        effects = _one_of_each_sort(effects)
+    return Call(with_leaks(effects, intent, arguments, raw_arguments), intent, arguments)
 
 
-def _graphql_effects(
-    tool: str, named: Effect, raw_arguments: dict[str, Any], arguments: Arguments
-) -> list[Effect]:
-    may_contain_request = (
-        named.kind in ("read", "execute") or named.destinations or names_graphql(tool)
-    )
-    request = graphql_in(raw_arguments) if may_contain_request else ""
-    return request_effects(request, arguments.destinations, Budget()) if request else []
+def _graphql_effects(tool: str, named: Effect, request: str, arguments: Arguments) -> list[Effect]:
+    if named.kind in ("read", "execute") or named.destinations or names_graphql(tool):
+        return request_effects(request, arguments.destinations, Budget())
+    return []
 
 
 def _only_posts_its_request(tool: str, named: Effect) -> bool:
@@ -81,14 +87,12 @@ def _only_posts_its_request(tool: str, named: Effect) -> bool:
     return is_plain and all(map(names_graphql, named.destinations or [tool]))
 
 
-def _capped(effects: list[Effect]) -> list[Effect]:
-    """With too many effects, add `TOO_MUCH` and drop those that repeat an earlier one.
+def _one_of_each_sort(effects: list[Effect]) -> list[Effect]:
+    """For a call with too many effects, add `TOO_MUCH` and drop those that repeat an earlier one.
 
     Effects repeat if they have the same kind, data, traits and place. So a grave effect is always
     kept, and can still block the call.
     """
-    if len(effects) <= MAX_EFFECTS:
-        return effects
     sorts = {(each.kind, each.data, each.traits, each.place): each for each in reversed(effects)}
     return [TOO_MUCH, *reversed(sorts.values())]
 
@@ -100,8 +104,6 @@ def _only_runs_its_program(named: Effect, arguments: Arguments) -> bool:
 
 
 def _with_description(effect: Effect, description: ToolDescription) -> Effect:
-    if description is UNDESCRIBED:
-        return effect
     # A description that gives the kind of effect also replaces the traits that the tool's name
     # suggested. The traits that came from the arguments stay.
     from_arguments = (

@@ -11,6 +11,7 @@ _SHAPE = deferred(rf'(?:\s++|#[^\n]*+)*+(?:{_DOCUMENT}|\{{\s*+"(?:query|variable
 _ENDPOINT = deferred(r"(?i)graph_?ql|(?<![a-z])gql")
 _DOCUMENT_FIELDS = ("query", "mutation", "document")
 _BODY_FIELDS = ("body", "json", "data", "payload")
+_FIELDS = frozenset(_DOCUMENT_FIELDS + _BODY_FIELDS)
 
 
 def looks_like_graphql(text: str) -> bool:
@@ -25,6 +26,8 @@ def names_graphql(name: str) -> bool:
 
 def graphql_in(arguments: Mapping[str, Any]) -> str:
     """The request that a call's arguments contain, as a document or as JSON. Empty if none."""
+    if _FIELDS.isdisjoint(arguments):
+        return ""
     for name in _DOCUMENT_FIELDS:
         if type(document := arguments.get(name)) is str and looks_like_graphql(document):
             variables = arguments.get("variables")

@@ -6,7 +6,7 @@ SQL is not read here: `analyze/sql` marks the statements that store a secret.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -89,15 +89,20 @@ def with_leaks(
     effects: list[Effect], intent: Intent, arguments: Arguments, raw: Mapping[str, Any]
 ) -> tuple[Effect, ...]:
     """The effects, with trait `secret` and the class of data on each that leaks sensitive text."""
-    exposed = {each for each in effects if _others_can_read(each, intent, arguments, raw)}
-    if not exposed:
-        return tuple(effects)
-    sorts = {_sort_of(each) for each in exposed}
-    of_program = {each for each in sorts if _carries_program_text(each, arguments)}
-    leaked = _leaked_by_program(list(of_program), arguments)
-    leaked |= _leaked_by_fields(list(sorts - of_program), arguments, raw)
+    with_program, with_fields = [], []
+    for each in effects:
+        if not _others_can_read(each, intent, arguments, raw):
+            continue
+        if _carries_program_text(each, arguments):
+            with_program.append(each)
+        else:
+            with_fields.append(each)
+    leaked = _leaked_by_fields(with_fields, arguments, raw) if with_fields else {}
+    if with_program:
+        leaked |= _leaked_by_program(with_program, arguments)
     if not leaked:
         return tuple(effects)
+    exposed = {*with_program, *with_fields}
     return tuple(
         replace(each, data=each.data | data, traits=each.traits | {"secret"})
         if each in exposed and (data := leaked.get(_sort_of(each)))
@@ -119,7 +124,7 @@ def _sort_of(effect: Effect) -> Effect:
     return Effect(effect.kind, frozenset(), traits, "", destinations, 0, effect.place, effect.form)
 
 
-def _are_too_many(sorts: list[Effect]) -> bool:
+def _are_too_many(sorts: set[Effect]) -> bool:
     """Whether checking each of these effects, at one pass over the text each, costs too much.
 
     If so, the caller treats them all as sends to a stranger.
@@ -201,26 +206,26 @@ def _goes_only_to(hosts: tuple[str, ...], effect: Effect) -> bool:
 
 
 def _leaked_by_fields(
-    sorts: list[Effect], arguments: Arguments, raw: Mapping[str, Any]
+    effects: list[Effect], arguments: Arguments, raw: Mapping[str, Any]
 ) -> dict[Effect, frozenset[Data]]:
     """What each sort of effect leaks of a tool's arguments."""
-    if not sorts:
+    text = _text_of_fields(raw, arguments) if raw else None
+    if not text or not _contains_sensitive_text(f"{text.content}\n{text.logins}"):
         return {}
-    text = _text_of_fields(raw, arguments)
-    if not _contains_sensitive_text(f"{text.content}\n{text.logins}"):
-        return {}
+    sorts = set(map(_sort_of, effects))
     if _are_too_many(sorts):
         return dict.fromkeys(sorts, _leaked(_SEND_TO_A_STRANGER, text))
     return {each: _leaked(each, text) for each in sorts}
 
 
-def _leaked_by_program(sorts: list[Effect], arguments: Arguments) -> dict[Effect, frozenset[Data]]:
+def _leaked_by_program(
+    effects: list[Effect], arguments: Arguments
+) -> dict[Effect, frozenset[Data]]:
     """What each sort of effect leaks of a call's commands and code."""
-    program = "\n".join(arguments.commands + arguments.code) if sorts else ""
-    if not program or not (
-        _contains_sensitive_text(program) or _ISSUERS_VARIABLE.occurs_in(program)
-    ):
+    program = "\n".join(arguments.commands + arguments.code)
+    if not (_contains_sensitive_text(program) or _ISSUERS_VARIABLE.occurs_in(program)):
         return {}
+    sorts = set(map(_sort_of, effects))
     assigned: dict[str, list[str]] = {}
     for found in _ASSIGNMENT.finditer(program):
         if found[1]:
@@ -279,26 +284,31 @@ def _text_of_fields(raw: Mapping[str, Any], arguments: Arguments) -> _CallText:
 
 def _fields(
     fields: Mapping[str, Any], bodies: frozenset[str], in_body: bool = False
-) -> Iterator[tuple[str, bool]]:
+) -> list[tuple[str, bool]]:
     """Each value in an object, at any depth, and whether it fills a login field.
 
     `bodies` are the names of the fields that contain the body of an HTTP request.
     """
-    # Browser tools name the field in a value: `{element: "Password", text: "…"}`.
-    is_labelled_login = any(
-        type(label := fields.get(name)) is str and _is_login_field(label) for name in _LABELS
-    )
+    found = []
     for name, value in fields.items():
-        is_login = _is_login_field(name) or (is_labelled_login and name in _TYPED_VALUES)
+        is_login = _is_login_field(name) or (name in _TYPED_VALUES and _is_labelled_login(fields))
         for each in value if type(value) is list else [value]:
             if type(each) is dict:
                 inner = _fields(each, bodies, in_body or name in bodies)
-                yield from ((text, is_login or is_inner_login) for text, is_inner_login in inner)
+                found += [(text, True) for text, _ in inner] if is_login else inner
             elif is_login and in_body:
                 # This is what `curl -d password=…` sends, and only the URL can show it is a login.
-                yield f"{name}={each}", False
+                found.append((f"{name}={each}", False))
             else:
-                yield str(each), is_login
+                found.append((str(each), is_login))
+    return found
+
+
+def _is_labelled_login(fields: Mapping[str, Any]) -> bool:
+    """Browser tools name the field in a value: `{element: "Password", text: "…"}`."""
+    return any(
+        type(label := fields.get(name)) is str and _is_login_field(label) for name in _LABELS
+    )
 
 
 @memo(entries=4096, longest=_LONGEST_FIELD_NAME)

@@ -23,9 +23,6 @@ def placed(
 
     Only the destinations in that place are kept, each normalised to a bare address.
     """
-    says_outside = "outside" in effect.traits
-    if not (effect.destinations or says_outside or described):
-        return effect
     reached: dict[Place, dict[str, None]] = {}
     for destination in effect.destinations:
         addresses = _addresses_of(destination)
@@ -38,7 +35,7 @@ def placed(
     traits = effect.traits
     if effect.kind == "fetch" and any(map(_query_carries_data, effect.destinations)):
         traits |= {"payload"}
-    if says_outside and place in ("none", "unplaced"):
+    if "outside" in traits and place in ("none", "unplaced"):
         place = "outside"
     return replace(effect, place=described or place, destinations=destinations, traits=traits)
 

@@ -29,19 +29,16 @@ def program_effects(arguments: Arguments, tool_words: tuple[str, ...] = ()) -> l
     A call that is too large is held, and `arguments` is cut down to the two ends of each list, so
     that padding before or after a grave command does not turn its block into a review.
     """
-    tool = "".join(tool_words)
-    is_powershell = "powershell" in tool or "pwsh" in tool
-    shell = "powershell:powershell_effects" if is_powershell else "shell:shell_effects"
-    files = arguments.paths + list(
-        {*arguments.attachments, *arguments.origins} - {*arguments.paths}
-    )
-    budget = Budget(spent=sum(map(path_steps, files + arguments.destinations)))
-    effects = _read_programs(arguments, shell, budget)
+    files = arguments.paths
+    if arguments.attachments or arguments.origins:
+        files = files + list({*arguments.attachments, *arguments.origins} - {*files})
+    budget = Budget(sum(map(path_steps, files + arguments.destinations)))
+    effects = _read_programs(arguments, tool_words, budget)
     if not budget.is_spent and not arguments.is_partial:
         return effects
     for name in ("commands", "queries", "code", "paths", "destinations", "attachments", "origins"):
         setattr(arguments, name, _ends(getattr(arguments, name)))
-    return [TOO_MUCH, *effects, *_read_programs(arguments, shell, Budget())]
+    return [TOO_MUCH, *effects, *_read_programs(arguments, tool_words, Budget())]
 
 
 def request_effects(request: str, destinations: Iterable[str], budget: Budget) -> list[Effect]:
@@ -68,10 +65,17 @@ def _ends(texts: list[str]) -> list[str]:
     return f"{whole[:_END]}\0{tail}".split("\0")
 
 
-def _read_programs(arguments: Arguments, shell: str, budget: Budget) -> list[Effect]:
+def _read_programs(
+    arguments: Arguments, tool_words: tuple[str, ...], budget: Budget
+) -> list[Effect]:
     effects: list[Effect] = []
     if arguments.commands:
-        effects += _merged_if_too_many(_effects_of(arguments.commands, shell, "command", budget))
+        tool = "".join(tool_words)
+        is_powershell = "powershell" in tool or "pwsh" in tool
+        shell = "powershell:powershell_effects" if is_powershell else "shell:shell_effects"
+        effects = _effects_of(arguments.commands, shell, "command", budget)
+        if len(effects) > MAX_EFFECTS:
+            effects = _merged(effects)
     if arguments.queries:
         effects += _effects_of(arguments.queries, "sql:sql_effects", "query", budget)
     if arguments.code:
@@ -79,7 +83,7 @@ def _read_programs(arguments: Arguments, shell: str, budget: Budget) -> list[Eff
     return effects
 
 
-def _merged_if_too_many(effects: list[Effect]) -> list[Effect]:
+def _merged(effects: list[Effect]) -> list[Effect]:
     """Shorten a list of over `MAX_EFFECTS`, so that a very long but ordinary script is not held.
 
     The first `_UNMERGED_EFFECTS` are kept, and so is each later one that is SQL or has a trait, a
@@ -87,8 +91,6 @@ def _merged_if_too_many(effects: list[Effect]) -> list[Effect]:
     file that they read is listed in the `sources` of one of those, but the files that they write
     or delete are no longer named.
     """
-    if len(effects) <= MAX_EFFECTS:
-        return effects
     kept = effects[:_UNMERGED_EFFECTS]
     sources: dict[Kind, dict[str, None]] = {}
     for effect in effects[_UNMERGED_EFFECTS:]:
