@@ -1,4 +1,4 @@
-# For this machine only: Kafka has no TLS or passwords here. docs/deploy.md says more.
+# For this machine only: Kafka has no TLS or passwords here. docs/operations.md says more.
 #
 #   docker compose up -d                          the console is at http://127.0.0.1:8080
 #   docker compose exec front cat operator-token  prints the token that opens it

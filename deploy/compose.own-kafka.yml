@@ -1,4 +1,4 @@
-# Runs the worker and the front on a Kafka of your own. docs/deploy.md says how to use it.
+# Runs the worker and the front on a Kafka of your own. docs/operations.md says how to use it.
 #
 # KAFKA_LOGINS is a folder with `worker/` and `front/` in it. Each has a file `env` with that
 # service's login variables, and any files that they name, which appear under /etc/kafka-login.

@@ -12,24 +12,39 @@ from srmgate.policy import load_policy
 from tests.server.server import Server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+def sections(page):
+    """Each heading's anchor, with the text from there to the next heading."""
+    found, anchor = {}, None
+    # A block of code is one piece, so that a comment in it is not taken for a heading.
+    for piece in re.findall(r" *```(?s:.*?)```|.*\n", page.read_text("utf-8")):
+        if piece.startswith("#"):
+            anchor = re.sub(r"[^\w -]", "", piece).strip().lower().replace(" ", "-")
+        found[anchor] = found.get(anchor, "") + piece
+    return found
+
+
+def blocks(link, language):
+    """The blocks of code in a page, or in one section of it, as in `docs/http.md#litellm`."""
+    page, _, anchor = link.partition("#")
+    text = sections(ROOT / page)[anchor] if anchor else (ROOT / page).read_text("utf-8")
+    found = re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
     assert found
     return found
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/fleet.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/how-it-decides.md"])
 def test_an_example_prints_what_its_page_shows(page):
     (code,), (shown,) = blocks(page, "python"), blocks(page, "text")
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.split() == shown.split()
 
 
-@pytest.mark.parametrize("code", blocks("docs/python.md", "python"), ids=["session", "gate"])
-def test_each_example_on_the_python_page_runs(tmp_path, code):
+@pytest.mark.parametrize("section", ["sessions-and-guarded-tools", "the-embedded-gate"])
+def test_each_example_on_the_python_page_runs(tmp_path, section):
+    (code,) = blocks(f"docs/python.md#{section}", "python")
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
@@ -71,6 +86,9 @@ def test_links_lead_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
-            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
-            assert anchor in anchors, f"{target}#{anchor}"
+            assert anchor in sections(path), f"{target}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}

@@ -1,4 +1,4 @@
-# Workers and the front, on a Kafka with TLS and SCRAM. docs/deploy.md makes the secrets.
+# Workers and the front, on a Kafka with TLS and SCRAM. docs/operations.md makes the secrets.
 image:
   repository: registry.example/srmgate
 kafka:

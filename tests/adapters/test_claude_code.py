@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shlex
 import signal
 import socket
@@ -22,6 +21,7 @@ from srmgate.adapters.local_files import gate_folder
 from srmgate.cli import main
 from srmgate.sdk.alert_file import users_alert_file
 from tests.server.server import Server
+from tests.test_docs import blocks
 
 THEIRS = {
     "model": "opus",
@@ -115,8 +115,7 @@ def installed(claude):
 
 
 def test_the_pages_commands_install_and_then_leave_the_settings_as_they_were(claude):
-    page = (Path(__file__).parents[2] / "docs" / "claude-code.md").read_text("utf-8")
-    install, remove = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    install, remove = blocks("docs/coding-agents.md", "sh")
     claude.settings.write_text(json.dumps(THEIRS))
     path = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     subprocess.run(["sh", "-c", install], env=path, check=True)

@@ -1,9 +1,7 @@
 """What the adapters for agent frameworks have in common."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,8 +10,8 @@ from srmgate.model.errors import ServerError
 from srmgate.model.events import Action, Result, UserMessage
 from tests.adapters import test_google_adk, test_langchain, test_openai_agents, test_pydantic_ai
 from tests.adapters.recording import INJECTION, LIST, PUSH, READ, REQUEST, SEND, WRECK
+from tests.test_docs import blocks
 
-DOCS = Path(__file__).parents[2] / "docs"
 HOSTS = {
     "langchain-sync": lambda gate: test_langchain.Host(gate, is_async=False),
     "langchain-async": lambda gate: test_langchain.Host(gate, is_async=True),
@@ -129,16 +127,16 @@ import srmgate.adapters.{extra.replace("-", "_")}"""
 
 
 @pytest.mark.parametrize(
-    ("page", "tests"),
+    ("section", "tests"),
     [
-        ("langchain.md", test_langchain),
-        ("openai-agents.md", test_openai_agents),
-        ("pydantic-ai.md", test_pydantic_ai),
-        ("google-adk.md", test_google_adk),
+        ("langchain", test_langchain),
+        ("openai-agents-sdk", test_openai_agents),
+        ("pydantic-ai", test_pydantic_ai),
+        ("google-adk", test_google_adk),
     ],
 )
-def test_the_pages_example_prints_what_the_page_shows(page, tests, capsys):
-    text = (DOCS / page).read_text("utf-8")
-    code, shown = re.findall(r"```(?:python|text)\n(.*?)```", text, re.DOTALL)
+def test_the_pages_example_prints_what_the_page_shows(section, tests, capsys):
+    (code,) = blocks(f"docs/python.md#{section}", "python")
+    (shown,) = blocks("docs/python.md#agent-frameworks", "text")
     exec(code, {"model": tests.scripted([WRECK])})
     assert capsys.readouterr().out.split() == shown.split()

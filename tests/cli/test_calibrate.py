@@ -4,7 +4,6 @@ from srmgate import Gate
 from srmgate.history.calibration import max_false_alarms
 from srmgate.policy import load_policy
 from tests.history.recording import GATHER, LOOK, Recording
-from tests.test_docs import blocks
 
 RATE = ["--false-alarm-rate", "10%"]
 
@@ -107,15 +106,6 @@ def test_the_policy_in_use_is_never_overwritten(srmgate, jsonl, tmp_path):
     result = srmgate("calibrate", jsonl(*risky("a", None, 0)), "--policy", own, "--output", link)
     assert "is the policy in use" in result.stderr
     assert own.read_text() == "extends: paper"
-
-
-def test_the_rollout_pages_policies_load(tmp_path):
-    modes = []
-    for text in blocks("docs/rollout.md", "yaml"):
-        (tmp_path / "policy.yaml").write_text(text)
-        policy = load_policy(tmp_path / "policy.yaml")
-        modes.append((policy.profile(None).observes, policy.profile("support").observes))
-    assert modes == [(True, True), (False, False), (True, False)]
 
 
 @pytest.mark.parametrize("rate", ["1", "0", "100%", "0,01", "nan", "-1%"])

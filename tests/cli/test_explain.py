@@ -203,8 +203,8 @@ def test_control_characters_do_not_reach_the_terminal(srmgate, jsonl, options):
     assert done.stdout.replace("\n", "").isprintable()
 
 
-def test_the_rollout_page_shows_the_lines_that_are_printed(shown):
+def test_the_manual_shows_the_lines_that_are_printed(shown):
     """Only the labels are compared, so that a change of a weight does not outdate the page."""
-    (sample,) = blocks("docs/rollout.md", "text")
+    (sample,) = blocks("docs/recorded-traffic.md#explain", "text")
     labels = {line[:16].strip() for line in sample.splitlines()}
     assert [label for label in labels if label not in shown(*HIJACKED)] == []

@@ -59,7 +59,9 @@ def test_each_agents_sub_agent_is_judged_with_what_its_parent_read(home):
 
 def test_the_pages_command_sums_up_each_agent_and_changes_nothing(home):
     before = sorted(home.rglob("*"))
-    ran = CliRunner().invoke(main, shlex.split(blocks("docs/logs.md", "sh")[0])[1:])
+    ran = CliRunner().invoke(
+        main, shlex.split(blocks("docs/recorded-traffic.md#scan", "sh")[0])[1:]
+    )
     assert ran.exit_code == 0
     assert "Claude Code     no recent logs" in ran.stdout
     assert "Gemini CLI      4 calls in 1 session: 1 would have been held" in ran.stdout

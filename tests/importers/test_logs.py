@@ -1,7 +1,6 @@
 import gzip
 import json
 import re
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +11,7 @@ from srmgate.importers import read_events
 from srmgate.importers.lines import LineFile
 from srmgate.model.codec import MAX_EVENT_BYTES
 from srmgate.model.events import Action, Result, UserMessage
+from tests.test_docs import blocks
 
 ASK, LISTING, WIPE = "Tidy the build folder.", "a.o\nb.o", "rm -rf /"
 
@@ -329,7 +329,6 @@ def test_a_file_of_events_with_a_bad_first_line_is_not_taken_for_a_log(first):
 
 
 def test_the_manuals_example_is_blocked():
-    page = (Path(__file__).parents[2] / "docs" / "logs.md").read_text("utf-8")
-    [example] = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    [example] = blocks("docs/recorded-traffic.md#replay", "json")
     shown = run("-", input=example).stdout
     assert all(part in shown for part in ("Session line-1", ASK, "BLOCK"))

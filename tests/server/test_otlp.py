@@ -44,7 +44,7 @@ def titles(folder):
 
 
 def test_the_pages_example_raises_the_alert_that_the_page_shows(tmp_path):
-    (code,), (shown,) = (blocks("docs/opentelemetry.md", each) for each in ("python", "text"))
+    (code,), (shown,) = (blocks("docs/http.md#opentelemetry", each) for each in ("python", "text"))
     with Server(tmp_path) as server:
         code = code.replace("http://localhost:8080", server.url)
         exec(code, {"model": test_pydantic_ai.scripted([WRECK])})

@@ -31,7 +31,7 @@ def password_of(user: str) -> str:
 
 
 def documented_grants() -> list[Grant]:
-    page = (ROOT / "docs/reliability.md").read_text()
+    page = (ROOT / "docs/security.md").read_text()
     rows = re.findall(
         r"^\| (\w+) \| ([A-Za-z, ]+) \| (topic|group|transactional id)s? (.+?) \|$", page, re.M
     )

@@ -38,7 +38,7 @@ worker:
   kafkaCertSecret: ""
   serviceAccountName: ""
   # Required. A secret with `secret`, a random string that keys the stored fingerprints.
-  # To rotate it, list the earlier ones in `old-secrets`: see docs/reliability.md.
+  # To rotate it, list the earlier ones in `old-secrets`: see docs/security.md.
   fingerprintSecret: ""
   storage: {size: 10Gi, className: ""}
   # A worker judges on one core, and large events in helper processes, which can take 800 MB.

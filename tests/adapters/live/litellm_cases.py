@@ -1,4 +1,4 @@
-"""The real LiteLLM proxy, configured as docs/litellm.md says. `make test-gateways` runs these."""
+"""The real LiteLLM proxy, configured as docs/http.md says. `make test-gateways` runs these."""
 
 import json
 import os
@@ -36,7 +36,7 @@ class WithheldError(Exception):
 @contextmanager
 def proxy(folder, gate_url):
     model = ScriptedModel()
-    (page,) = blocks("docs/litellm.md", "yaml")
+    (page,) = blocks("docs/http.md#litellm", "yaml")
     config = yaml.safe_load(page.replace("http://localhost:8080", gate_url))
     config["general_settings"] = {"custom_auth": "keys.look_up", "master_key": f"sk-{uuid.uuid4()}"}
     config["model_list"] = [
@@ -205,7 +205,7 @@ def test_a_custom_tools_text_is_judged(gateway):
 
 
 def test_the_agent_gets_the_message_that_the_page_shows_whatever_it_claims(gateway):
-    (shown,) = blocks("docs/litellm.md", "text")
+    (shown,) = blocks("docs/http.md#litellm", "text")
     agent = Chat(gateway, False, user="u-42", session="chat-17")
     claims = {"user_api_key_user_id": "another", "disable_global_guardrails": True}
     agent.extra = {"metadata": claims, "litellm_metadata": claims, "guardrails": [], "user": "x"}
