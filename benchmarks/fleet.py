@@ -28,7 +28,7 @@ from srmgate.model.verdict import Verdict
 from srmgate.sdk.kafka.cluster import connection_to
 from srmgate.sdk.kafka.control import send_command
 from srmgate.sdk.persistence import StoredSession
-from srmgate.worker.sessions import encode_stored
+from srmgate.worker.stored import encode_stored
 from tests.worker.deployment import PATIENCE_SECONDS, Deployment, keyed
 
 ROUNDS, TRIALS, PROBES = 3, 20, 8

@@ -10,7 +10,7 @@ from srmgate.model.codec import to_event
 from srmgate.model.state import encode_state
 from srmgate.policy import Policy, load_policy
 from srmgate.sdk.persistence import StoredSession
-from srmgate.worker.sessions import encode_stored
+from srmgate.worker.stored import encode_stored
 from tests.worker.chaos.load import random_session
 from tests.worker.deployment import PATIENCE_SECONDS, Deployment, session_key
 

@@ -33,7 +33,7 @@ from srmgate.sdk.kafka import Security
 from srmgate.sdk.kafka.cluster import connection_to
 from srmgate.sdk.kafka.reading import LATEST, reading
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError, Topics
-from srmgate.worker.sessions import SESSION_PREFIX, decode_session
+from srmgate.worker.stored import SESSION_PREFIX, decode_session
 
 PATIENCE_SECONDS = 120
 ROOT = Path(__file__).parents[2]

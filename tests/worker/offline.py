@@ -17,7 +17,7 @@ from srmgate.worker.assignment import Assignment, Chunk
 from srmgate.worker.commit import Committer, Lease
 from srmgate.worker.context import WorkerContext, WorkerSettings
 from srmgate.worker.inputs import InputRecord
-from srmgate.worker.sessions import PartitionMetadata
+from srmgate.worker.stored import PartitionMetadata
 from srmgate.worker.topics import TopicLayout
 
 TOPICS = Topics.under("t")

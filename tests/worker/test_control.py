@@ -12,7 +12,7 @@ from srmgate import KafkaGate
 from srmgate.model.operator_command import to_command
 from srmgate.sdk.kafka.cluster import connection_to
 from srmgate.sdk.kafka.control import send_command
-from srmgate.worker.sessions import METADATA_KEY
+from srmgate.worker.stored import METADATA_KEY
 from tests.worker.chaos.supervisor import Supervisor
 from tests.worker.deployment import eventually, keyed
 from tests.worker.traffic import session, without_repeats

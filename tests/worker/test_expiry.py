@@ -5,7 +5,7 @@ from signal import SIGKILL
 from rocksdict import Options, Rdict
 
 from srmgate.model.state import decode_state
-from srmgate.worker.sessions import SESSION_PREFIX, decode_metadata, decode_session
+from srmgate.worker.stored import SESSION_PREFIX, decode_metadata, decode_session
 from tests.worker.chaos.supervisor import Supervisor
 from tests.worker.deployment import PATIENCE_SECONDS, eventually, keyed, session_key
 from tests.worker.traffic import embedded, interleaved, session

@@ -7,7 +7,7 @@ from srmgate.model.errors import StateError
 from srmgate.sdk.kafka.record import Fetched
 from srmgate.sdk.persistence import StoredSession
 from srmgate.worker.inputs import InputRecord
-from srmgate.worker.sessions import PartitionMetadata, decode_metadata, decode_session
+from srmgate.worker.stored import PartitionMetadata, decode_metadata, decode_session
 
 TOPIC_ID = bytes(range(16))
 FROZEN_SESSION = bytes.fromhex(f"94 01 c4057374617465 81 92 c410{TOPIC_ID.hex()} 03 29 cd03e8")

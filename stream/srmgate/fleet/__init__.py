@@ -1,7 +1,10 @@
 """Memory across sessions. `apply_update` is a pure function, as `core.decide` is."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
+from srmgate.core import NO_FLEET, FleetView
 from srmgate.fleet import campaigns, commands, users
 from srmgate.model.alert import Alert
 from srmgate.model.fleet import (
@@ -11,6 +14,7 @@ from srmgate.model.fleet import (
     Sighting,
     UserMemory,
     UserUpdate,
+    user_key,
 )
 from srmgate.model.operator_command import Command, Ruling
 from srmgate.policy import Policy
@@ -35,3 +39,13 @@ def apply_update(
         campaign = record if isinstance(record, Campaign) else Campaign()
         return FleetOutcome(*campaigns.with_sighting(policy, campaign, update, received_ms))
     return FleetOutcome(*commands.carry_out(policy, record, update, received_ms))
+
+
+def view_of(
+    user_id: str | None, stops: frozenset[str], read: Callable[[str], FleetRecord | None]
+) -> FleetView:
+    """What an event of this user meets. `read` gives the record that is stored under a key."""
+    if not (user_id or stops):
+        return NO_FLEET
+    memory = read(user_key(user_id)) if user_id else None
+    return FleetView(memory if isinstance(memory, UserMemory) else None, stops)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from srmgate.core import DAY_MS, IDLE_DAYS, NO_FLEET, FleetView
-from srmgate.fleet import FleetOutcome, apply_update
+from srmgate.fleet import FleetOutcome, apply_update, view_of
 from srmgate.fleet.erasure import stored_name, without_sightings
 from srmgate.model.alert import Alert
 from srmgate.model.errors import StateError
@@ -15,7 +15,6 @@ from srmgate.model.fleet import (
     StopSwitches,
     UserMemory,
     key_of,
-    user_key,
 )
 from srmgate.model.operator_command import Command
 from srmgate.policy import Policy
@@ -31,13 +30,8 @@ class LocalFleet:
         self.stops = stops if isinstance(stops, StopSwitches) else StopSwitches()
 
     def view(self, user_id: str | None, now_ms: int) -> FleetView:
-        if not (user_id or self.stops.switches):
-            return NO_FLEET
-        memory = self._store.get(user_key(user_id)) if user_id else None
-        return FleetView(
-            memory if isinstance(memory, UserMemory) else None,
-            self.stops.targets(now_ms) if self.stops.switches else frozenset(),
-        )
+        stops = self.stops.targets(now_ms) if self.stops.switches else NO_FLEET.stops
+        return view_of(user_id, stops, self._store.get)
 
     def apply(
         self,

@@ -19,10 +19,11 @@ from srmgate.worker.assignment import Chunk
 from srmgate.worker.consumer import ChunkConsumer
 from srmgate.worker.context import WorkerContext
 from srmgate.worker.control import apply_commands
-from srmgate.worker.fleet import FLEET, apply_once, follow_other_owners, update_in
+from srmgate.worker.erasure import expire_sessions
+from srmgate.worker.fleet import apply_once, follow_other_owners, update_in
 from srmgate.worker.judge import Judge, resume_backlog
 from srmgate.worker.monitoring import update_gauges
-from srmgate.worker.sessions import SESSIONS, expire_sessions
+from srmgate.worker.stored import FLEET, SESSIONS
 from srmgate.worker.table import CachedTable, NoRecoveryTableManager
 
 

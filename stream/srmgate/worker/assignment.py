@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
+from srmgate.model.fleet import FleetRecord
+from srmgate.model.state import SessionState
 from srmgate.sdk.kafka.reading import EARLIEST, LATEST, Offsets, Reader
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.commit import SESSION_TIMEOUT_SECONDS, Committer, Lease, Outbox
 from srmgate.worker.context import WorkerContext
-from srmgate.worker.fleet import FleetEntry
 from srmgate.worker.inputs import ChunkReader, InputRecord
 from srmgate.worker.judge import Backlog
 from srmgate.worker.producer import Producers
-from srmgate.worker.sessions import METADATA_KEY, PartitionMetadata, Session, decode_metadata
+from srmgate.worker.stored import METADATA_KEY, PartitionMetadata, decode_metadata
 from srmgate.worker.table import CachedTable
 from srmgate.worker.topics import HOW_TO_GROW
 
@@ -76,8 +77,8 @@ class Assignment:
         self.context, self._consumer, self._assigned = context, consumer, assigned
         self._topics = context.layout.topics
         self._tables = consumer.tables
-        self.sessions: CachedTable[Session] = self._tables[self._topics.changelog]
-        self.fleet: CachedTable[FleetEntry] = self._tables[self._topics.fleet_changelog]
+        self.sessions: CachedTable[SessionState] = self._tables[self._topics.changelog]
+        self.fleet: CachedTable[FleetRecord] = self._tables[self._topics.fleet_changelog]
         self.partitions = sorted(each.partition for each in self._of([self._topics.changelog]))
         """The numbers of the changelog partitions that this worker owns."""
         self.lock = asyncio.Lock()

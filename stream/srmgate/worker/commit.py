@@ -44,7 +44,7 @@ from srmgate.sdk.kafka.reading import Offsets
 from srmgate.worker.context import WorkerContext
 from srmgate.worker.inputs import InputRecord
 from srmgate.worker.producer import OutputRecord, Place, Producers
-from srmgate.worker.sessions import METADATA_KEY, PartitionMetadata, encode_stored
+from srmgate.worker.stored import METADATA_KEY, PartitionMetadata, encode_stored
 from srmgate.worker.table import CachedTable
 from srmgate.worker.topics import TopicLayout
 

@@ -29,7 +29,7 @@ from srmgate.worker.erasure import erase_in_partition
 from srmgate.worker.fleet import apply_once
 from srmgate.worker.inputs import InputRecord, follow_broadcast
 from srmgate.worker.judge import log_failure, stack_of
-from srmgate.worker.sessions import PartitionMetadata, Session
+from srmgate.worker.stored import Entry, PartitionMetadata
 
 DecodedCommand = tuple[InputRecord, Command]
 ControlOffsets = Mapping[InputPartition, int]
@@ -146,7 +146,7 @@ class CommandBatch:
             while commands and commands[0][1].type != "erase":
                 item, command = commands.pop(0)
                 self._add_ruling(item, Ruling(command, item.received_ms, refused=str(error)))
-            session = Session(None, {})
+            session = Entry(None, {})
         for item, command in commands:
             if item.offset > session.last_offsets.get(item.source, -1):
                 outcome = self._apply_command(session.state, command, item)

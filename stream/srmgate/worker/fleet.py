@@ -10,9 +10,7 @@ import time
 from typing import TYPE_CHECKING
 
 from aiokafka import TopicPartition
-from msgspec import Struct
 
-from srmgate.core import NO_FLEET, FleetView
 from srmgate.fleet import FleetOutcome, apply_update
 from srmgate.model.errors import StateError
 from srmgate.model.fleet import (
@@ -21,19 +19,15 @@ from srmgate.model.fleet import (
     FleetUpdate,
     StopSwitches,
     UserMemory,
-    decode_record,
     decode_update,
-    encode_record,
     key_of,
-    user_key,
 )
 from srmgate.model.operator_command import Command, Ruling
 from srmgate.policy import Policy
 from srmgate.sdk.kafka.reading import Reader
-from srmgate.sdk.persistence import InputPartition, StoredSession
 from srmgate.worker.inputs import InputRecord
-from srmgate.worker.sessions import decode_session, encode_stored
-from srmgate.worker.table import CachedTable, TableFormat
+from srmgate.worker.stored import Entry
+from srmgate.worker.table import CachedTable
 
 if TYPE_CHECKING:
     from srmgate.worker.assignment import Assignment
@@ -43,46 +37,11 @@ log = logging.getLogger(__name__)
 _FOLLOW_WAIT_MS = 1000
 
 
-class FleetEntry(Struct, gc=False):
-    """A record, stored with the same wrapping as a session's state."""
-
-    record: FleetRecord | None
-    last_offsets: dict[InputPartition, int]
-    active_ms: int = 0
-
-
-def _load(raw: bytes | None) -> FleetEntry:
-    if raw is None:
-        return FleetEntry(None, {})
-    stored = decode_session(raw)
-    record = None if stored.state is None else decode_record(stored.state)
-    return FleetEntry(record, stored.last_offsets, stored.active_ms)
-
-
-def _dump(entry: FleetEntry) -> bytes:
-    record = None if entry.record is None else encode_record(entry.record)
-    return encode_stored(StoredSession(1, record, entry.last_offsets, entry.active_ms))
-
-
-FLEET = TableFormat(b"fleet:", _dump, _load)
-
-
-class FleetReader:
-    """The memory across sessions, as the events of one chunk meet it."""
-
-    def __init__(self, table: CachedTable[FleetEntry]) -> None:
-        self._table = table
-        stops = table[STOPS_KEY].record
-        # The worker's clock, because a producer could give its record any timestamp.
-        now_ms = int(time.time() * 1000)
-        self._stops = stops.targets(now_ms) if isinstance(stops, StopSwitches) else frozenset()
-
-    def view(self, user_id: str | None) -> FleetView:
-        """Raises `StateError` if the user's memory is damaged."""
-        if not (user_id or self._stops):
-            return NO_FLEET
-        memory = self._table[user_key(user_id)].record if user_id else None
-        return FleetView(memory if isinstance(memory, UserMemory) else None, self._stops)
+def active_stops(table: CachedTable[FleetRecord]) -> frozenset[str]:
+    """By the worker's clock, because a producer could give its record any timestamp."""
+    stops = table[STOPS_KEY].state
+    now_ms = int(time.time() * 1000)
+    return stops.targets(now_ms) if isinstance(stops, StopSwitches) else frozenset()
 
 
 def update_in(item: InputRecord) -> FleetUpdate | None:
@@ -95,7 +54,7 @@ def update_in(item: InputRecord) -> FleetUpdate | None:
 
 
 def apply_once(
-    table: CachedTable[FleetEntry],
+    table: CachedTable[FleetRecord],
     policy: Policy,
     update: FleetUpdate | Command,
     item: InputRecord,
@@ -107,11 +66,11 @@ def apply_once(
         entry = table[key]
     except StateError:
         # A damaged record must not keep an operator from resetting it.
-        entry = FleetEntry(UserMemory(), {})
+        entry = Entry(UserMemory(), {})
     if item.offset <= entry.last_offsets.get(item.source, -1):
         return None
     try:
-        outcome = apply_update(policy, entry.record, update, item.received_ms)
+        outcome = apply_update(policy, entry.state, update, item.received_ms)
     except MemoryError:
         raise
     except Exception as error:
@@ -119,10 +78,10 @@ def apply_once(
         cause = f"srmgate failed on this with {type(error).__name__}"
         log.error("%s, at offset %d:%d", cause, item.source[1], item.offset)
         command = update if isinstance(update, Command) else None
-        return FleetOutcome(entry.record, ruling=Ruling(command, item.received_ms, refused=cause))
-    if outcome.record is not None or entry.record is not None:
+        return FleetOutcome(entry.state, ruling=Ruling(command, item.received_ms, refused=cause))
+    if outcome.record is not None or entry.state is not None:
         offsets = entry.last_offsets | {item.source: item.offset}
-        table[key] = FleetEntry(outcome.record, offsets, clock_ms)
+        table[key] = Entry(outcome.record, offsets, clock_ms)
     return outcome
 
 

@@ -17,17 +17,19 @@ from aiokafka import TopicPartition
 from msgspec import Struct
 
 from srmgate.core import FleetView, Outcome, decide, refuse, unjudged, user_of
+from srmgate.fleet import view_of
 from srmgate.model.errors import InvalidEventError, StateError
 from srmgate.model.events import Event
+from srmgate.model.fleet import FleetRecord
 from srmgate.model.order import RecordPosition, in_order_sent
 from srmgate.model.state import SessionState
 from srmgate.policy import Policy
 from srmgate.sdk.helper_processes import helper_pool
 from srmgate.sdk.large_events import LargeEvent, decide_large, read_event, unjudged_event
 from srmgate.worker.commit import Outbox
-from srmgate.worker.fleet import FleetReader
+from srmgate.worker.fleet import active_stops
 from srmgate.worker.inputs import InputRecord
-from srmgate.worker.sessions import Session
+from srmgate.worker.stored import Entry, Session
 
 if TYPE_CHECKING:
     from srmgate.worker.assignment import Assignment
@@ -85,7 +87,7 @@ class Judge:
         self._policy, self._metrics = context.policy_watch.policy, context.metrics
         self._layout, self._topics = context.layout, context.layout.topics
         self._clocks = assignment.committer.clocks()
-        self._fleet = FleetReader(assignment.fleet)
+        self._stops = active_stops(assignment.fleet)
         self._found_misrouted = False
         self._session_id = ""
         self._sessionless: list[DecodedEvent] = []
@@ -154,7 +156,7 @@ class Judge:
             else:
                 self._judge_event(None, item, event)
         if None in self._backlog.sessions and (events := self._backlog.ready().get(None)):
-            self._judge_until_large(None, Session(None, {}), events)
+            self._judge_until_large(None, Entry(None, {}), events)
 
     def refuse_all(self, session_id: str, events: list[DecodedEvent], error: StateError) -> None:
         """For a damaged session. It is kept, since starting afresh would lift any block on it."""
@@ -210,7 +212,11 @@ class Judge:
         return self._add_outcome(item, outcome)
 
     def _view(self, state: SessionState | None, event: Event | LargeEvent) -> FleetView:
-        return self._fleet.view(user_of(state, event.user_id))
+        """Raises `StateError` if the user's memory is damaged."""
+        return view_of(user_of(state, event.user_id), self._stops, self._fleet_record)
+
+    def _fleet_record(self, key: str) -> FleetRecord | None:
+        return self._assignment.fleet[key].state
 
     def _view_or_error(
         self, state: SessionState | None, event: LargeEvent

@@ -20,13 +20,13 @@ from aiokafka.errors import (
     InvalidTxnState,
     KafkaError,
     MessageSizeTooLargeError,
-    ProducerClosed,
     ProducerFenced,
     RecordListTooLargeError,
 )
 from msgspec import Struct
 
 from srmgate.sdk.kafka.cluster import Connection
+from srmgate.sdk.kafka.producing import discard_producer
 from srmgate.sdk.topics import StreamError
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Producers:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(*map(_discard, self._started))
+        await asyncio.gather(*map(discard_producer, self._started))
 
     async def fence(self, partitions: Collection[int]) -> None:
         """Start the producers, which fences off every earlier owner of these partitions."""
@@ -140,16 +140,6 @@ async def _is_refused(write: Callable[[], Awaitable[object]]) -> bool:
     except (ProducerFenced, InvalidTxnState):
         return True
     return False
-
-
-async def _discard(producer: AIOKafkaProducer) -> None:
-    """Stop a producer at once. Its own `stop` first flushes, for ever if the broker is away."""
-    producer._message_accumulator.fail_all(ProducerClosed())
-    sender = producer._sender.sender_task
-    # At the first cancellation the sender still waits for its requests.
-    while sender and sender.cancel():
-        await asyncio.sleep(0)
-    await producer.stop()
 
 
 async def _send(producer: AIOKafkaProducer, records: OutputRecords) -> dict[Place, int]:

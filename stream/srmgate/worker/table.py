@@ -5,10 +5,10 @@ It also takes the partition from the current event, but a chunk spans several pa
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import faust
 import rocksdict
@@ -16,7 +16,6 @@ from aiokafka import TopicPartition
 from faust.stores import rocksdb
 from faust.tables import TableManager
 from faust.types import TP
-from msgspec import Struct
 
 from srmgate.model.errors import SrmgateError
 from srmgate.sdk.kafka.reading import Offsets, Reader
@@ -24,6 +23,7 @@ from srmgate.sdk.kafka.record import Fetched
 from srmgate.sdk.persistence import MIB, Page, read_page, rocksdb_options
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.producer import OutputRecord, Place
+from srmgate.worker.stored import Entry, TableFormat
 from srmgate.worker.topics import TopicLayout
 
 V = TypeVar("V")
@@ -34,19 +34,10 @@ WRITE_BUFFER_BYTES = 64 * MIB
 MAX_CACHED_KEYS = 4096
 
 
-class TableFormat(Struct, Generic[V], frozen=True):
-    """How a table's keys and values are written, in RocksDB and in its changelog."""
-
-    key_prefix: bytes
-    """Keeps a key from colliding with Faust's offset key, or with a partition's metadata."""
-    encode: Callable[[V], bytes]
-    decode: Callable[[bytes | None], V]
-    """Is given None for a key that is not in the table."""
-
-
-class CachedTable(faust.Table[str, V]):
+class CachedTable(faust.Table[str, Entry[V]]):
     """Supports `table[key]`, `table[key] = value` and `del table[key]`, for keys that it owns.
 
+    A key that is not in the table gives an entry with no state.
     A table that `is_shared` is restored whole, so any worker can read any of its keys.
 
     The changelog must have `layout.partitions` partitions.
@@ -71,12 +62,12 @@ class CachedTable(faust.Table[str, V]):
             changelog_topic=app.topic(changelog, acks=False),
             beacon=app.tables.beacon,
         )
-        self.changelog, self._format, self._partition_of = changelog, format, layout.owner_partition
+        self.changelog, self.format, self._partition_of = changelog, format, layout.owner_partition
         # The name includes the changelog's id, so a recreated changelog starts with an empty disk.
         self.folder = app.conf.tabledir / f"{changelog}-{layout.info[changelog].id.hex()}"
         self.is_shared = is_shared
-        self._cache: dict[str, V] = {}
-        self._changed: dict[str, V | None] = {}
+        self._cache: dict[str, Entry[V]] = {}
+        self._changed: dict[str, Entry[V] | None] = {}
         self._saving: set[str] = set()
 
     @property
@@ -88,17 +79,17 @@ class CachedTable(faust.Table[str, V]):
         """Whether a checkpoint is needed now, to make room in the cache."""
         return len(self._cache) >= MAX_CACHED_KEYS
 
-    def __getitem__(self, key: str) -> V:
+    def __getitem__(self, key: str) -> Entry[V]:
         if (value := self._cache.get(key)) is None:
-            raw = self.store.read(self._partition_of(key), self._format.key_prefix + key.encode())
-            value = self._cache[key] = self._format.decode(raw)
+            raw = self.store.read(self._partition_of(key), self.format.key_prefix + key.encode())
+            value = self._cache[key] = Entry(None, {}) if raw is None else self.format.load(raw)
         return value
 
-    def __setitem__(self, key: str, value: V) -> None:
+    def __setitem__(self, key: str, value: Entry[V]) -> None:
         self._cache[key] = self._changed[key] = value
 
     def __delitem__(self, key: str) -> None:
-        self._cache[key], self._changed[key] = self._format.decode(None), None
+        self._cache[key], self._changed[key] = Entry(None, {}), None
 
     @property
     def unsaved_keys(self) -> int:
@@ -113,13 +104,13 @@ class CachedTable(faust.Table[str, V]):
 
         The first page starts at `b""`. The keys come without their prefix.
         """
-        prefix = self._format.key_prefix
+        prefix = self.format.key_prefix
         page, cursor = self.store.read_page(partition, start or prefix, count)
         return [(key[len(prefix) :], raw) for key, raw in page if key.startswith(prefix)], cursor
 
     def take_changes(self) -> dict[Place, list[OutputRecord]]:
         """A changelog record for each key that has changed since the last call."""
-        changes, prefix, encode = defaultdict(list), self._format.key_prefix, self._format.encode
+        changes, prefix, encode = defaultdict(list), self.format.key_prefix, self.format.dump
         for key, value in self._changed.items():
             record = OutputRecord(prefix + key.encode(), None if value is None else encode(value))
             changes[self.changelog, self._partition_of(key)].append(record)
@@ -158,7 +149,7 @@ class CachedTable(faust.Table[str, V]):
                 raise StreamError(f"partition {number} of {self.changelog}: {error}")
             self.store.write(number, records, records[-1].offset)
             for each in records if self._cache else ():
-                key = (each.key or b"").removeprefix(self._format.key_prefix)
+                key = (each.key or b"").removeprefix(self.format.key_prefix)
                 self._cache.pop(key.decode(errors="replace"), None)
 
     def _new_store(self) -> "PartitionedStore":

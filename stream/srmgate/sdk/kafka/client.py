@@ -16,7 +16,14 @@ from srmgate.model.codec import encode_json, oversized_event
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import Event
 from srmgate.model.verdict import Verdict
-from srmgate.sdk.kafka.cluster import TopicInfo, connected, connection_to, describe, stop_consumer
+from srmgate.sdk.kafka.cluster import (
+    Client,
+    TopicInfo,
+    connected,
+    connection_to,
+    describe,
+    stop_consumer,
+)
 from srmgate.sdk.kafka.producing import start_producer, stop_producer, store_alone
 from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.outgoing import Outgoing, outgoing
@@ -231,6 +238,7 @@ class KafkaGate:
 
     async def _start_consumer(self, found: TopicInfo, stack: AsyncExitStack) -> AIOKafkaConsumer:
         consumer = AIOKafkaConsumer(**self._connection, auto_offset_reset="earliest")
+        consumer._client = Client(**self._connection)
         stack.push_async_callback(stop_consumer, consumer)
         await consumer.start()
         consumer.assign(self._partitions_of(found))

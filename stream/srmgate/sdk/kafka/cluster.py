@@ -59,9 +59,25 @@ def silence_aiokafka() -> None:
     logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 
+async def close_at_once(client: AIOKafkaClient) -> None:
+    """Drop the client's sockets, with whatever they have not sent.
+
+    An orderly close waits for the broker: 30 s for its answer to TLS's closing message, and for
+    ever if it reads no more.
+    """
+    for connection in client._conns.values():
+        if connection._writer:
+            connection._writer.transport.abort()
+    await AIOKafkaClient.close(client)
+
+
+class Client(AIOKafkaClient):  # type: ignore[misc]
+    close = close_at_once
+
+
 @asynccontextmanager
 async def connected(connection: Connection) -> AsyncIterator[AIOKafkaClient]:
-    client = AIOKafkaClient(**connection)
+    client = Client(**connection)
     try:
         with suppress(KafkaError, OSError):
             await asyncio.wait_for(client.bootstrap(), _CONNECT_SECONDS)

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable
 
 import msgspec
-from aiokafka import AIOKafkaClient, AIOKafkaProducer
+from aiokafka import AIOKafkaClient
 from aiokafka.errors import KafkaError
 
 from srmgate.fleet.commands import switches_after
@@ -14,6 +14,7 @@ from srmgate.model.codec import encode_json
 from srmgate.model.fleet import STOPS_KEY, StopSwitch, command_key
 from srmgate.model.operator_command import Command, Ruling
 from srmgate.sdk.kafka.cluster import Connection
+from srmgate.sdk.kafka.producing import discard_producer, start_producer
 from srmgate.sdk.kafka.reading import EARLIEST, LATEST, reading
 from srmgate.sdk.kafka.topic_configs import topic_configs
 from srmgate.sdk.remains import remains_in_kafka
@@ -39,10 +40,13 @@ async def send_command(
         async with asyncio.timeout(timeout), reading(connection) as reader:
             starts = await reader.offsets_of([topics.rulings], LATEST)
             remains = await _remains(reader.client, topics) if command.type == "erase" else ()
-            async with AIOKafkaProducer(**connection, enable_idempotence=True) as producer:
+            producer = await start_producer(connection, topics.control)
+            try:
                 key = command_key(command).encode()
                 await producer.send_and_wait(topics.control, encode_json(command), key)
-                on_sent(command)
+            finally:
+                await discard_producer(producer)
+            on_sent(command)
             async for _, records in reader.follow(starts):
                 for ruling in (_decode_ruling(each.value or b"") for each in records):
                     if ruling.command and ruling.command.command_id == command.command_id:

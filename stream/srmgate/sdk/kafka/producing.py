@@ -1,15 +1,20 @@
-"""The producers with which clients write events."""
+"""Starting and stopping producers, and storing a large record."""
 
 import asyncio
 from contextlib import suppress
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import BrokerResponseError, MessageSizeTooLargeError, RecordListTooLargeError
+from aiokafka.errors import (
+    BrokerResponseError,
+    MessageSizeTooLargeError,
+    ProducerClosed,
+    RecordListTooLargeError,
+)
 
-from srmgate.sdk.kafka.cluster import Connection
+from srmgate.sdk.kafka.cluster import Connection, close_at_once
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES
 
-_STOP_SECONDS = 2
+_FLUSH_SECONDS = 2
 # Each attempt's codec, and the errors that mean "does not fit". Of Kafka's codecs most services
 # take gzip. Those that take none refuse it with various errors.
 _ATTEMPTS = (
@@ -38,11 +43,23 @@ async def start_producer(
 
 
 async def stop_producer(producer: AIOKafkaProducer) -> None:
-    # With the broker gone, an idempotent producer would try to flush for ever.
-    stopping = asyncio.create_task(producer.stop())
-    if not (await asyncio.wait([stopping], timeout=_STOP_SECONDS))[0]:
-        producer._sender.sender_task.cancel()
-        await stopping
+    """Give the producer a moment to send what it still has, and then discard it."""
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(producer.flush(), _FLUSH_SECONDS)
+    finally:
+        await discard_producer(producer)
+
+
+async def discard_producer(producer: AIOKafkaProducer) -> None:
+    """Stop a producer at once. Its own `stop` first flushes, for ever if the broker is away."""
+    producer._message_accumulator.fail_all(ProducerClosed())
+    sender = producer._sender.sender_task
+    # At the first cancellation the sender still waits for its requests.
+    while sender and sender.cancel():
+        await asyncio.sleep(0)
+    await close_at_once(producer.client)
+    await producer.stop()
 
 
 async def store_alone(

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 from aiokafka.protocol.fetch import FetchRequest
 
 from srmgate.model.errors import SrmgateError
-from srmgate.sdk.kafka.cluster import Connection, connected, describe, stop_consumer
+from srmgate.sdk.kafka.cluster import Client, Connection, connected, describe, stop_consumer
 from srmgate.sdk.kafka.record import Fetched
 from srmgate.sdk.kafka.wire.batches import unpack, wrap_batches
 from srmgate.sdk.topics import StreamError
@@ -31,7 +31,7 @@ _READ_RECORDS, _READ_BYTES = 250, 1024 * 1024
 _FETCHES_AHEAD = 2
 
 
-class _WrappingClient(AIOKafkaClient):  # type: ignore[misc]
+class _WrappingClient(Client):
     """Keeps aiokafka's consumer from opening the batches that it fetches. `wire` says why."""
 
     def __init__(self, **connection: Any) -> None:
@@ -52,14 +52,6 @@ class _WrappingClient(AIOKafkaClient):  # type: ignore[misc]
                         kept.append((number, error_code, highwater, stable_end, *rest, wrapped))
                 answers[:] = kept
         return response
-
-    async def close(self) -> None:
-        # A broker that is holding a fetch may never answer TLS's closing message, and the event
-        # loop waits 30 s for that. A reader has nothing to flush, so it just drops its sockets.
-        for connection in self._conns.values():
-            if connection._writer:
-                connection._writer.transport.abort()
-        await super().close()
 
 
 class Reader:

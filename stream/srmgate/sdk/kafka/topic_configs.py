@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from aiokafka import AIOKafkaClient
 from aiokafka.protocol.admin import DescribeConfigsRequest
 
+from srmgate.sdk.kafka.cluster import request_any_broker
+
 _TOPIC_RESOURCE = 2
 
 
@@ -13,7 +15,7 @@ async def topic_configs(
 ) -> dict[str, dict[str, str]]:
     """By topic. One that the ACLs do not let the client describe has no settings."""
     request = DescribeConfigsRequest([(_TOPIC_RESOURCE, name, settings) for name in topics])
-    response = await client.send(client.get_random_node(), request)
+    response = await request_any_broker(client, request)
     return {
         name: {setting: value for setting, value, *_ in entries if value is not None}
         for *_, name, entries in response.resources
