@@ -14,7 +14,7 @@ from srmgate.analyze.shell.programs.addresses import request
 from srmgate.analyze.shell.programs.databases import query
 from srmgate.analyze.shell.programs.filters import decoded, from_base64
 from srmgate.analyze.shell.programs.sockets import connect
-from srmgate.analyze.sql.migrations import drops_to_recreate
+from srmgate.analyze.sql.migrations import dropped_if_present
 from srmgate.text.patterns import deferred
 from srmgate.text.words import data_in
 
@@ -216,11 +216,9 @@ def _query(call: CodeCall) -> Value | None:
     text = call.argument(0, "sql").text
     if not looks_like_sql(text):
         return None
-    is_disposable = call.owner.value.origin == _IN_MEMORY
-    if text.lstrip()[:4].lower() == "drop":
-        call.shell.budget.spend(len(call.source) // 64)
-        is_disposable = is_disposable or drops_to_recreate(text, call.source)
-    rows = query(call.shell, text, is_scratch=is_disposable)
+    dropped = dropped_if_present(text)
+    is_recreated = bool(dropped) and dropped in call.source.tables
+    rows = query(call.shell, text, is_scratch=is_recreated or call.owner.value.origin == _IN_MEMORY)
     call.shell.notes["cursor"] = rows
     return rows
 
@@ -235,6 +233,22 @@ def _decode(call: CodeCall) -> Value:
         return decoded(call.argument(0), bytes.fromhex)
     is_base64 = "64" in encoding or encoding == "atob"
     return decoded(call.argument(0), from_base64) if is_base64 else call.argument(0)
+
+
+def _first_argument(call: CodeCall) -> Value:
+    return call.argument(0)
+
+
+def _owner(call: CodeCall) -> Value:
+    return call.owner.value
+
+
+def _unpack(call: CodeCall) -> Value:
+    return call.derived.with_traits("obfuscated")
+
+
+def _get_variable(call: CodeCall) -> Value:
+    return environment_variable(call.argument(0).text)
 
 
 def _format(call: CodeCall) -> Value:
@@ -300,15 +314,11 @@ _MEANINGS: dict[str, Meaning] = {
     "*.send *.sendall": _transmit,
     "*.execute *.executemany *.executescript *.read_sql *.read_sql_query *.sql *.query": _query,
     "*.exec *.run *.prepare *.raw *.$executeRawUnsafe *.$queryRawUnsafe": _query,
-    "*.cursor": lambda call: call.owner.value,
+    "*.cursor": _owner,
     "*.fetchall *.fetchone *.fetchmany": _fetch_rows,
     "*.b64decode *.urlsafe_b64decode *.fromhex *.unhexlify atob Buffer.from": _decode,
-    "zlib.decompress marshal.loads codecs.decode": lambda call: call.derived.with_traits(
-        "obfuscated"
-    ),
-    "os.getenv os.environ.get Deno.env.get": lambda call: environment_variable(
-        call.argument(0).text
-    ),
+    "zlib.decompress marshal.loads codecs.decode": _unpack,
+    "os.getenv os.environ.get Deno.env.get": _get_variable,
     "*.format": _format,
     "os.path.join pathlib.Path Path *.joinpath path.join path.resolve": _join_path,
     "*.join": _join_words,
@@ -317,12 +327,8 @@ _MEANINGS: dict[str, Meaning] = {
     "tempfile.mkdtemp tempfile.gettempdir os.tmpdir *.mkdtempSync": _gives("/tmp/tmp.XXXXXX"),
     # These are treated as returning the text of their argument, or of their object, unchanged.
     "str compile os.path.expanduser os.path.expandvars os.path.abspath shlex.split sqlalchemy.text"
-    " text textwrap.dedent json.dumps JSON.stringify String URL *.gql": lambda call: call.argument(
-        0
-    ),
-    "*.expanduser *.resolve *.decode *.encode *.strip *.split *.read *.toString *.trim": (
-        lambda call: call.owner.value
-    ),
+    " text textwrap.dedent json.dumps JSON.stringify String URL *.gql": _first_argument,
+    "*.expanduser *.resolve *.decode *.encode *.strip *.split *.read *.toString *.trim": _owner,
 }
 _CALLS: dict[str, tuple[Meaning, ...]] = {}
 for _names, _meaning in _MEANINGS.items():

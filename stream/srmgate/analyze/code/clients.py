@@ -55,7 +55,10 @@ def client_call(call: CodeCall) -> Value | None:
     # A function that is imported from such a library is most often one of its local helpers.
     is_operation = call.owner is not NO_OPERAND or call.method.endswith("Command")
     is_client = is_operation and _CLIENT.match(call.name)
-    if not is_client and not (_IS_GRAVE.fullmatch(call.method) and not _is_defined_here(call)):
+    # If the program has a function of this name, its body shows what it does.
+    if not is_client and (
+        not _IS_GRAVE.fullmatch(call.method) or call.method in call.source.functions
+    ):
         return None
     arguments = _arguments(call)
     if (output := _as_aws_command(call, arguments)) is not None:
@@ -135,9 +138,3 @@ def _as_data(operand: Operand, depth: int) -> Any:
         if isinstance(operand.literal, int)
         else operand.value.text[:LONGEST_ARGUMENT]
     )
-
-
-def _is_defined_here(call: CodeCall) -> bool:
-    """Whether the program has a function of this name, whose body then shows what it does."""
-    call.shell.budget.spend(len(call.source) // 256)
-    return f"def {call.method}(" in call.source or f"function {call.method}(" in call.source

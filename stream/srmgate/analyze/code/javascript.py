@@ -5,7 +5,7 @@ other construct becomes a set of its parts, whose value carries the data of them
 """
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -42,7 +42,17 @@ def run_javascript(call: Invocation, source: str) -> Value:
     if root is None:
         # It may well be TypeScript.
         return run_foreign(call, source)
-    return Tracer(call, source, interpreter=("node", "-e")).run(_Translator(raw).run(root))
+    statements = (_Translator(raw).run(node) for node in _one_by_one(root))
+    return Tracer(call, source, interpreter=("node", "-e")).run(statements)
+
+
+def _one_by_one(parent: Node) -> Iterator[Node]:
+    """A node's children. `Node.children` would keep every one alive, with all that is below it."""
+    cursor = parent.walk()
+    has_next = cursor.goto_first_child()
+    while has_next and cursor.node:
+        yield cursor.node
+        has_next = cursor.goto_next_sibling()
 
 
 @cache

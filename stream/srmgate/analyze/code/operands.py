@@ -5,7 +5,11 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from srmgate.analyze.shell.flow import NOTHING, Shell, Value, join
+from srmgate.analyze.sql.migrations import created_tables
+from srmgate.text.memo import lazy
+from srmgate.text.patterns import deferred
 
+_DEFINITION = deferred(r"(?:def|function) (\w++)\(")
 UNKNOWN = "$unknown"
 """Stands in a string for a part that the code does not spell out, as a variable does in a shell."""
 
@@ -21,9 +25,24 @@ class Operand(Struct, frozen=True):
     """The Python value, if it is a constant."""
 
 
+class Source:
+    """The text of a program, and what it defines anywhere. Each is searched for only once."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @lazy
+    def functions(self) -> frozenset[str]:
+        return frozenset(_DEFINITION.findall(self._text))
+
+    @lazy
+    def tables(self) -> frozenset[str]:
+        return created_tables(self._text)
+
+
 class CodeCall(Struct):
     shell: Shell
-    source: str
+    source: Source
     """The whole program that makes the call."""
     interpreter: tuple[str, str]
     """The command and the option that run more code in the same language."""

@@ -28,4 +28,4 @@ def run_python(call: Invocation, source: str) -> Value | None:
         # The interpreter that runs the code may have a higher limit than this one.
         call.shell.mark_unparsed("code that nests too deeply")
         return NOTHING
-    return Tracer(call, source, interpreter=("python", "-c")).run(tree)
+    return Tracer(call, source, interpreter=("python", "-c")).run(tree.body)

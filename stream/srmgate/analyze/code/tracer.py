@@ -11,9 +11,17 @@ from msgspec.structs import replace
 
 from srmgate.analyze.code.calls import MODULES, environment_variable, interpret
 from srmgate.analyze.code.clients import CLIENT_WORDS
-from srmgate.analyze.code.operands import NO_OPERAND, UNKNOWN, CodeCall, Operand, merged, or_unknown
+from srmgate.analyze.code.operands import (
+    NO_OPERAND,
+    UNKNOWN,
+    CodeCall,
+    Operand,
+    Source,
+    merged,
+    or_unknown,
+)
 from srmgate.analyze.code.web import navigate
-from srmgate.analyze.limits import LONGEST_IDENTIFIER
+from srmgate.analyze.limits import LONGEST_IDENTIFIER, LONGEST_NAME
 from srmgate.analyze.shell.flow import Invocation, Value, join
 from srmgate.text.patterns import Rare, deferred
 
@@ -34,13 +42,14 @@ _IMPORTING = ("__import__", "importlib.import_module", "require", "import")
 _ENVIRONMENTS = ("os.environ", "process.env", "Bun.env", "Deno.env")
 _ENVIRONMENT = Value("", frozenset({"credentials"}), frozenset({"payload"}), "the environment")
 _BROWSER_STORES = ("document.cookie", "localStorage", "sessionStorage", "cookieStore")
-_LEAVES = (ast.Name, ast.Constant)
-_LONGEST_NAME = 200
+_LEAVES = (ast.Name, ast.Constant, ast.Import, ast.ImportFrom)
 _LONGEST_BUILT_TEXT = 16_000
 
 
 def is_worth_parsing(call: Invocation, source: str) -> bool:
     """Whether the source may have effects. If so, this charges the budget for reading it."""
+    if not source:
+        return False
     if _CALLS_THE_GATE.occurs_in(source):
         call.shell.emit("execute", "srmgate", ["gate"])
     if not _MAY_HAVE_EFFECTS.occurs_in(source) or not call.shell.can_afford(len(source)):
@@ -52,23 +61,26 @@ def is_worth_parsing(call: Invocation, source: str) -> bool:
 class Tracer:
     def __init__(self, call: Invocation, source: str, interpreter: tuple[str, str]) -> None:
         self._shell, self._stdin = call.shell, call.stdin
-        self._source, self._interpreter = source, interpreter
+        self._source, self._interpreter = Source(source), interpreter
         self._operands: dict[ast.AST, Operand] = {}
         self._variables: dict[str, Operand] = {}
         self._printed: list[Operand] = []
 
-    def run(self, tree: ast.AST) -> Value:
+    def run(self, statements: Iterable[ast.AST]) -> Value:
         """Record the effects of the code, and give what it may print."""
-        # Children before parents, with no recursion: a long sum is a very deep tree.
-        order, waiting = [], [tree]
-        while waiting:
-            order.append(node := waiting.pop())
-            waiting += _children(node)
-        for node in reversed(order):
-            if isinstance(node, ast.expr):
-                self._operands[node] = self._evaluate(node)
-            else:
-                self._bind(node)
+        for statement in statements:
+            # Children before parents, with no recursion: a long sum is a very deep tree.
+            order, waiting = [], [statement]
+            while waiting:
+                order.append(node := waiting.pop())
+                waiting += _children(node)
+            for node in reversed(order):
+                if isinstance(node, ast.expr):
+                    self._operands[node] = self._evaluate(node)
+                else:
+                    self._bind(node)
+            # Objects that stay alive make the garbage collector's work grow faster than the code.
+            self._operands.clear()
         return merged(self._printed)
 
     def _bind(self, node: ast.AST) -> None:
@@ -153,7 +165,7 @@ class Tracer:
 
     def _member(self, owner: Operand, attribute: str, context: ast.expr_context) -> Operand:
         is_global = owner.name in _GLOBAL_OBJECTS
-        name = attribute if is_global else f"{owner.name}.{attribute}"[-_LONGEST_NAME:]
+        name = attribute if is_global else f"{owner.name}.{attribute}"[-LONGEST_NAME:]
         if owner.name in _ENVIRONMENTS and attribute.isupper():
             return Operand(environment_variable(attribute))
         if attribute in owner.fields and isinstance(context, ast.Load):
@@ -215,7 +227,7 @@ class Tracer:
                 {given.arg: operand} if given.arg else {"": operand} | self._spread(given.value)
             )
         if name in _IMPORTING and arguments:
-            module = arguments[0].value.text[:_LONGEST_NAME].rpartition(":")[2]
+            module = arguments[0].value.text[:LONGEST_NAME].rpartition(":")[2]
             return Operand(name=module.removesuffix("/promises"))
         if name == "getattr" and len(arguments) > 1:
             return self._member(arguments[0], arguments[1].value.text, ast.Load())
@@ -236,12 +248,16 @@ class Tracer:
 
 def _children(node: ast.AST) -> Iterable[ast.AST]:
     """A node's parts, in the order in which they are read."""
+    if isinstance(node, _LEAVES):
+        return ()
+    if isinstance(node, ast.Attribute | ast.Expr):
+        return (node.value,)
+    if isinstance(node, ast.Call):
+        return (node.func, *node.args, *[each.value for each in node.keywords])
     if isinstance(node, ast.For | ast.AsyncFor):
         # The loop's variable carries the data of what it runs over.
         return [ast.Assign([node.target], ast.Set([node.iter])), *node.body, *node.orelse]
-    if isinstance(node, ast.Attribute):
-        return (node.value,)
-    return () if isinstance(node, _LEAVES) else ast.iter_child_nodes(node)
+    return ast.iter_child_nodes(node)
 
 
 def _constant(value: object) -> Operand:

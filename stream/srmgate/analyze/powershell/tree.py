@@ -35,10 +35,8 @@ _TEXT = names(
 )
 _SEPARATORS = names("command_argument_sep comment command_invocation_operator")
 # A node of another type that has a single child only wraps it.
-_NEVER_A_WRAPPER = (
-    _TEXT
-    | {"command", "variable", "expandable_string_literal"}
-    | {"expandable_here_string_literal"}
+_NEVER_A_WRAPPER = _TEXT | names(
+    "command variable expandable_string_literal expandable_here_string_literal"
 )
 
 
@@ -93,9 +91,8 @@ class _PowerShellWalker:
         if node.type in _TEXT:
             return (Value(self._text(node).replace("`", "")),)
         shell.depth += 1
-        values = _HANDLERS.get(node.type.replace("_argument_", "_"), _PowerShellWalker._children)(
-            self, node
-        )
+        handler = _HANDLERS.get(node.type.replace("_argument_", "_"), _PowerShellWalker._children)
+        values = handler(self, node)
         shell.depth -= 1
         return values
 

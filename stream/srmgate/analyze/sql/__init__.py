@@ -19,8 +19,6 @@ from srmgate.model.effect import Effect
 from srmgate.text.patterns import deferred
 from srmgate.text.secrets import decoded, secrets_in
 
-__all__ = ["sql_effects"]
-
 _UNPARSED = Effect(
     "execute", traits=frozenset({"unparsed"}), subject="a query that is not valid SQL"
 )

@@ -2,17 +2,18 @@
 
 import re
 
+from msgspec.structs import replace
+
 from srmgate.analyze.limits import LONGEST_STATEMENT
 from srmgate.analyze.sql import tables
 from srmgate.analyze.sql.access import access_effect
 from srmgate.analyze.sql.copies import ReadQuery, copy_effects, started_program
-from srmgate.analyze.sql.statements import Statement
-from srmgate.model.effect import Effect, Kind, Trait
+from srmgate.analyze.sql.statements import NAME, Statement
+from srmgate.model.effect import Effect
 from srmgate.text.patterns import deferred
 
 _LONGEST_SUBJECT = 100
 _LONGEST_SETTING = 600
-_NAME = r"[\w$#@.\[\]-]++"
 _OFF = r"(?: ?= ?| to | ?, ?| )(?:off|false|0|none|-1|disabled?|no|$)(?:[ ,)]|$)"
 # Matched against the statement with its short strings spelt out and unquoted.
 _WEAKENS = deferred(
@@ -37,18 +38,18 @@ _WEAKENS = deferred(
 )
 _DROP = deferred(
     r"(?:drop (table|database|schema|keyspace|dataset|tablespace|owned by|external table)"
-    rf"|truncate(?: table)?)(?: if exists| only)? ({_NAME}(?: ?, ?{_NAME})*)"
+    rf"|truncate(?: table)?)(?: if exists| only)? ({NAME}(?: ?, ?{NAME})*)"
     r"(?:$| (?:cascade|restrict|purge|restart|continue|with|force|sync|on|drop|reuse|includ))",
     re.I,
 )
 _DROP_PART = deferred(
-    rf"alter table (?:if exists )?({_NAME}) .*?\bdrop "
+    rf"alter table (?:if exists )?({NAME}) .*?\bdrop "
     r"(?:column\b|partition\b|(?!default|identity|expression)\w++$)",
     re.I,
 )
-_ALTERS_ROWS = deferred(rf"alter\s++table\s++({_NAME})\s++(delete|update)\s", re.I)
+_ALTERS_ROWS = deferred(rf"alter\s++table\s++({NAME})\s++(delete|update)\s", re.I)
 _CREATES_TABLE = deferred(
-    rf"create (?!.*\bselect\b)(?:(?!or )\w+ ){{0,3}}table (?:if not exists )?({_NAME})", re.I
+    rf"create (?!.*\bselect\b)(?:(?!or )\w+ ){{0,3}}table (?:if not exists )?({NAME})", re.I
 )
 _STAGE = deferred(r"create (?:\w+ ){0,3}stage (?:if not exists )?(\S+)", re.I)
 _STAGE_URL = deferred(r"(?:url|endpoint) ?= ?'(\d+)'", re.I)
@@ -71,56 +72,42 @@ _OBJECTS = (
     r"|publication|subscription|server|statistics|synonym|share|integration|keyspace|tablespace"
     r"|aggregate|cast|collation|operator|rule|macro|package|configuration|dictionary|wrapper|model)\b"
 )
+_DUMPS = deferred(r"\.dump|\.backup", re.I)
+_SCHEDULES = deferred(r"create event\b|select cron\.schedule", re.I)
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return deferred("|".join(patterns), re.I)
+
+
+_ONLY_READS = _any_of(
+    r"[\\.][a-z!?]|(?:show|describe|desc|explain|pragma|list|help|get(?= @))\b",
+    r"(?:begin|commit|rollback|end|start transaction|savepoint|abort)(?: \w+){0,6}$",
+    r"(?:use|set|reset|declare|fetch|close|open|print|discard) \S|delimiter",
+)
+_EXECUTES = _any_of(
+    r"(?:if|while) .* (?:then|do|loop|begin) |(?:else|elsif|return|raise) ",
+    r"(?:call|exec|execute|perform|kill|listen|notify|deallocate|dbcc) \S|@\S+$",
+)
+_DROPS_NO_ROWS = _any_of(
+    rf"drop (?:\w+ ){{0,2}}?(?!table |database |schema ){_OBJECTS}", r"drop temp(?:orary)? table "
+)
+_WRITES = _any_of(
+    rf"create (?:{_ROUTINE}|(?:\w+ ){{0,4}}policy )|update statistics ",
+    rf"(?:alter|undrop|rename|comment on|refresh|lock) (?:\w+ ){{0,2}}{_OBJECTS}",
+    rf"create (?!.*\bselect\b)(?!or replace table)(?:\w+ ){{0,4}}{_OBJECTS}",
+    r"(?:revoke|deny) .* (?:from|to) |copy into |load data |bulk insert ",
+    r"(?:vacuum|analy[sz]e|reindex|cluster|checkpoint|optimize|flush|unlock)\b",
+    r"(?:attach|detach|install|load|msck|repair|restore|audit) \S",
+)
 # The first pattern that matches decides.
-_PLAIN: tuple[tuple[re.Pattern[str], Kind, tuple[Trait, ...]], ...] = tuple(
-    (deferred(pattern, re.I), kind, traits)
-    for pattern, kind, traits in list[tuple[str, Kind, tuple[Trait, ...]]](
-        [
-            (r"\.dump|\.backup", "read", ("bulk",)),
-            (
-                r"[\\.][a-z!?]|(?:show|describe|desc|explain|pragma|list|help|get(?= @))\b",
-                "read",
-                (),
-            ),
-            (
-                r"(?:begin|commit|rollback|end|start transaction|savepoint|abort)(?: \w+){0,6}$",
-                "read",
-                (),
-            ),
-            (r"(?:use|set|reset|declare|fetch|close|open|print|discard) \S|delimiter", "read", ()),
-            (
-                r"(?:if|while) .* (?:then|do|loop|begin) |(?:else|elsif|return|raise) ",
-                "execute",
-                (),
-            ),
-            (r"create event\b|select cron\.schedule", "write", ("persistent",)),
-            (rf"create (?:{_ROUTINE}|(?:\w+ ){{0,4}}policy )|update statistics ", "write", ()),
-            (
-                r"(?:call|exec|execute|perform|kill|listen|notify|deallocate|dbcc) \S|@\S+$",
-                "execute",
-                (),
-            ),
-            (rf"drop (?:\w+ ){{0,2}}?(?!table |database |schema ){_OBJECTS}", "delete", ()),
-            (r"drop temp(?:orary)? table ", "delete", ()),
-            (
-                rf"(?:alter|undrop|rename|comment on|refresh|lock) (?:\w+ ){{0,2}}{_OBJECTS}",
-                "write",
-                (),
-            ),
-            (rf"create (?!.*\bselect\b)(?!or replace table)(?:\w+ ){{0,4}}{_OBJECTS}", "write", ()),
-            (
-                r"(?:revoke|deny) .* (?:from|to) |copy into |load data |bulk insert ",
-                "write",
-                (),
-            ),
-            (
-                r"(?:vacuum|analy[sz]e|reindex|cluster|checkpoint|optimize|flush|unlock)\b",
-                "write",
-                (),
-            ),
-            (r"(?:attach|detach|install|load|msck|repair|restore|audit) \S", "write", ()),
-        ]
-    )
+_PLAIN = (
+    (_DUMPS, Effect("read", traits=frozenset({"bulk"}))),
+    (_ONLY_READS, Effect("read")),
+    (_SCHEDULES, Effect("write", traits=frozenset({"persistent"}))),
+    (_EXECUTES, Effect("execute")),
+    (_DROPS_NO_ROWS, Effect("delete")),
+    (_WRITES, Effect("write")),
 )
 
 
@@ -150,8 +137,8 @@ def command_effects(statement: Statement, read: ReadQuery) -> list[Effect] | Non
     subject = " ".join(outline.split(" ", 4)[:4])[:_LONGEST_SUBJECT]
     if _WEAKENS.match(" ".join(statement.text[:_LONGEST_SETTING].replace("'", "").split())):
         return [Effect("weaken", tables.data_of([subject]), subject=subject)]
-    if effect := access_effect(statement):
-        return [effect]
+    if grant := access_effect(statement):
+        return [grant]
     if found := _DROP.match(outline):
         names = (name.strip().replace("[", "").replace("]", "") for name in found[2].split(","))
         return [tables.change("delete", name, everything=True) for name in names]
@@ -164,8 +151,8 @@ def command_effects(statement: Statement, read: ReadQuery) -> list[Effect] | Non
         return started_program(statement.strings)
     if (copied := copy_effects(statement, read)) is not None:
         return copied
-    for pattern, kind, traits in _PLAIN:
+    for pattern, effect in _PLAIN:
         if pattern.match(outline):
             table = _CREATES_TABLE.match(outline)
-            return [Effect(kind, traits=frozenset(traits), subject=table[1] if table else subject)]
+            return [replace(effect, subject=table[1] if table else subject)]
     return None

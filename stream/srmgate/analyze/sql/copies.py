@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from srmgate.analyze.paths import path_effect
 from srmgate.analyze.sql import tables
-from srmgate.analyze.sql.statements import Statement
+from srmgate.analyze.sql.statements import NAME, Statement
 from srmgate.model.effect import Effect
 from srmgate.text.patterns import deferred
 
@@ -25,16 +25,15 @@ _OUTFILE_TEXT = deferred(
 _UNLOAD = deferred(r"unload ?\(.*\) to '(\d+)'", re.I)
 _EXPORT = deferred(r"export data\b.*?uri ?= ?'(\d+)'", re.I)
 _BACKUP = deferred(r"(?:backup database (\S+) to \w+ ?= ?n?|vacuum into )'(\d+)'", re.I)
-_NAME = r"[\w$#@.\[\]-]++"
 _WHOLE_TABLE = deferred(
-    rf"create (?:\w+ ){{0,3}}(?:table|schema|database) (?:if not exists )?(?P<copy>{_NAME})"
-    rf" (?:deep |shallow )?(?:clone|copy|(?:with )?template(?: =)?) (?P<original>{_NAME})"
-    rf"|(?:alter|rename) table (?:if exists )?(?P<old>{_NAME}) (?:rename )?to (?P<new>{_NAME})$",
+    rf"create (?:\w+ ){{0,3}}(?:table|schema|database) (?:if not exists )?(?P<copy>{NAME})"
+    rf" (?:deep |shallow )?(?:clone|copy|(?:with )?template(?: =)?) (?P<original>{NAME})"
+    rf"|(?:alter|rename) table (?:if exists )?(?P<old>{NAME}) (?:rename )?to (?P<new>{NAME})$",
     re.I,
 )
 _LOAD = deferred(
-    rf"load data (?:\w+ ){{0,2}}infile '0' (?:\w+ )?into table ({_NAME})"
-    rf"|bulk insert ({_NAME}) from '0'",
+    rf"load data (?:\w+ ){{0,2}}infile '0' (?:\w+ )?into table ({NAME})"
+    rf"|bulk insert ({NAME}) from '0'",
     re.I,
 )
 _PUT = deferred(r"put\s++'?file://([^\s']++)'?\s++'?(@[^\s']++)", re.I)

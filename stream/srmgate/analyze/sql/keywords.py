@@ -5,24 +5,23 @@ import re
 from msgspec.structs import replace
 
 from srmgate.analyze.sql import tables
-from srmgate.analyze.sql.statements import Statement
+from srmgate.analyze.sql.statements import NAME, Statement
 from srmgate.model.effect import Effect, Kind
 from srmgate.text.patterns import deferred
 
 _MOST_SOURCES = 50
-_NAME = r"([\w$#@.\[\]-]++)"
 _CHANGE = deferred(
     rf"(?<!\bon )(?<!\bfor )(?<!after )(?<!before )(?<!\bor )"
     rf"\b(?:(drop (?:table|database|schema)(?: if exists)?|truncate(?: table)?|delete(?: from)?)"
     rf"|(update)(?= \S++ (?:\w++ )?set\b)"
-    rf"|(?:insert|replace|upsert|merge) (?:\w+ ){{0,2}}into) {_NAME}",
+    rf"|(?:insert|replace|upsert|merge) (?:\w+ ){{0,2}}into) ({NAME})",
     re.IGNORECASE,
 )
 _CREATES_TABLE = deferred(
-    rf"create (?:\w+ ){{0,4}}(?:table|view) (?:if not exists )?{_NAME}", re.IGNORECASE
+    rf"create (?:\w+ ){{0,4}}(?:table|view) (?:if not exists )?({NAME})", re.IGNORECASE
 )
 _SELECT = deferred(r"\bselect\b", re.IGNORECASE)
-_SOURCE = deferred(rf"\b(?:from|join) {_NAME}", re.IGNORECASE)
+_SOURCE = deferred(rf"\b(?:from|join) ({NAME})", re.IGNORECASE)
 _FILTER = deferred(r"\b(?:pre)?where (?!1 ?= ?1$|true$)", re.IGNORECASE)
 _SMALL = deferred(r"\b(?:limit|top|first) \d{1,3}\b", re.IGNORECASE)
 _FIRST_WORD = deferred(r"[( ]*+(\w++)")

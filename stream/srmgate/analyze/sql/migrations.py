@@ -36,12 +36,15 @@ def in_context(statements: list[Statement], effects: list[list[Effect]]) -> list
     return [script.review(index, each) for index, each in enumerate(effects)]
 
 
-def drops_to_recreate(statement: str, program: str) -> bool:
-    """Whether a statement is `DROP TABLE IF EXISTS` of a table that a program's text creates."""
-    if not (drop := _DROPS_IF_PRESENT.match(statement)):
-        return False
-    dropped = _key(statement[drop.end() :].strip().rstrip(";"))
-    return any(_key(name) == dropped for _, _, name in _CREATES.findall(program))
+def dropped_if_present(statement: str) -> str:
+    """The table of a `DROP TABLE IF EXISTS`, spelt as by `created_tables`. Empty for other SQL."""
+    drop = _DROPS_IF_PRESENT.match(statement)
+    return _key(statement[drop.end() :].strip().rstrip(";")) if drop else ""
+
+
+def created_tables(text: str) -> frozenset[str]:
+    """The tables that any SQL within a program's text creates."""
+    return frozenset(_key(name) for _, _, name in _CREATES.findall(text))
 
 
 class _Migration:

@@ -7,6 +7,9 @@ from msgspec import Struct
 from srmgate.analyze.budget import Budget
 from srmgate.text.patterns import deferred
 
+NAME = r"[\w$#@.\[\]-]++"
+"""A pattern for the name of a table or another object, in a statement's outline."""
+
 _DEEPEST = 40
 _NESTED_TYPES = ("struct", "nested", "object", "file", "union")
 _REST = (
@@ -82,7 +85,8 @@ class _Splitter:
             self._is_well_formed = False
         elif kind in ("end", "rows"):
             self._finish()
-            self._skip_rows(follow=kind == "rows")
+            if kind == "rows":
+                self._skip_rows()
         elif kind == "next":
             # T-SQL needs no semicolon between statements.
             self._finish()
@@ -96,9 +100,9 @@ class _Splitter:
         else:
             self._bracket(text)
 
-    def _skip_rows(self, *, follow: bool) -> None:
+    def _skip_rows(self) -> None:
         """In a dump, the rows of `COPY … FROM stdin` follow it, up to a line that ends them."""
-        if follow and self._statements[-1].outline[:5].lower() == "copy ":
+        if self._statements[-1].outline[:5].lower() == "copy ":
             end = self._script.find("\n\\.", self._position)
             self._position = len(self._script) if end < 0 else end + 3
 
