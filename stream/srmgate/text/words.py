@@ -112,6 +112,11 @@ def word_list(name: str) -> frozenset[str]:
     return frozenset(_LEXICON["lists"][name].split())
 
 
+def nouns_of(concept: str) -> list[str]:
+    """The lexicon's words for one class of nouns, in the singular."""
+    return list(_LEXICON["nouns"][concept].split())
+
+
 STOP_WORDS = word_list("stop")
 
 

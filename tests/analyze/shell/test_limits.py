@@ -1,16 +1,20 @@
 """Any string gets an answer, with bounded work, and the tables are sound."""
 
 import time
+from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from srmgate.analyze.budget import MAX_STEPS, TOO_MUCH, Budget
 from srmgate.analyze.shell import FAULT, argv_effects, shell_effects
 from srmgate.analyze.shell.catalog import sections, table_for
 from srmgate.analyze.shell.dispatch import PROGRAMS
+from srmgate.analyze.shell.options import names
 from srmgate.analyze.shell.programs.table_rows import READERS
+from srmgate.analyze.shell.source import prepare_in_blocks
 
 SYNTAX = [
     *"|&;()<>{}[]$`'\"\\\n#=*~- \0\ud800",
@@ -75,7 +79,8 @@ def test_a_wide_character_after_a_brace_does_not_crash_the_parser():
     assert "system" in traits("echo {\U0010ffff..\U000fffff}; rm -rf ~")
 
 
-WORDS = "cat curl rm -rf -d @- ~ .env 'a;b' \"|\" sh https://far.example 2>&1 cd / echo && || ; |"
+WORDS = r"""cat curl rm -rf -d @- ~ .env 'a;b' "|" sh https://far.example 2>&1 cd / echo && || ; |
+    true grep cp alias a=cat a .e"n"'v' "a\|b" '$HOME' '' "'" 2>/dev/null"""
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
@@ -84,6 +89,56 @@ def test_the_short_cut_for_plain_commands_agrees_with_the_parser(words):
     command = " ".join(["cat", *words])
     # A comment changes nothing, but only the parser accepts one.
     assert shell_effects(command) == shell_effects(f"{command} #")
+
+
+COMPOUNDS = [
+    ("if true; then", "fi"),
+    ("ls | while read a\ndo", "done | sort"),
+    ("f()\n{", "}"),
+    ("function f {", "}"),
+    ("case a in\ndone) true ;;\na) for b in c; do", "done ;; esac"),
+    ("true && { if true; then", "fi; }"),
+    ("if true; then\necho 'a\nfi' done $(if a; then b; fi)\ncat <<E\nfi\nE", "fi"),
+    ("true; (", ")"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), COMPOUNDS)
+def test_a_long_script_is_cut_only_between_its_commands(opening, closing):
+    script = f"{opening}\n" + "ls &&\n\nls |\nwc\n" * 150 + f"rm -rf ~\n{closing}\n"
+    assert len(prepare_in_blocks(f"{script}{script}ls", Budget())) == 3
+    assert "system" in traits(script * 2)
+    assert "unparsed" not in traits(script * 2)
+
+
+def test_a_valid_script_still_parses_where_the_end_of_a_compound_was_misjudged():
+    body = "  ls -l /a/rather/long/path\n" * 50
+    script = f"if true; then\n( case a in a) true ;; esac )\n{body}fi\n"
+    assert len(prepare_in_blocks(script, Budget())) == 2
+    assert "unparsed" not in traits(script)
+
+
+def test_a_bad_line_adds_little_to_the_cost_of_a_long_script():
+    def steps(script):
+        def is_enough(steps):
+            return TOO_MUCH not in shell_effects(script, Budget(MAX_STEPS - steps))
+
+        return bisect_left(range(0, 800_000, 4000), True, key=is_enough)
+
+    half = "grep -rn word src | head\n" * 1000
+    assert steps(f"{half}fi (a) b\n{half}") < 1.15 * steps(half * 2) < 200
+
+
+def test_pushes_do_not_cost_more_with_each_file_that_was_added():
+    script = "".join(f"git add f{n}.txt\ngit push\n" for n in range(2000))
+    assert "unparsed" not in traits(script)
+
+
+def test_no_cache_keeps_the_flags_of_a_command():
+    shell_effects("rsync --first a b")
+    known = names.cache_info().currsize
+    shell_effects("rsync --second a b")
+    assert names.cache_info().currsize == known
 
 
 @pytest.mark.parametrize("words", [3000, 300_000])

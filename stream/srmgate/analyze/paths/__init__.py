@@ -51,12 +51,14 @@ def _effect(kind: Kind, path: str) -> Effect:
     normal = normalise(path)
     outcome, data, traits = kind, set[Data](), set[Trait]()
     for place in (normal, *glob_matches(normal, places.WELL_KNOWN)):
-        data |= _data(place)
+        is_source = bool(places.SOURCE_FILE.search(place))
+        is_key_store = not is_source and _is_key_store(place)
+        data |= _data(place, is_source=is_source, is_key_store=is_key_store)
         if kind in ("write", "delete"):
             changed, marks = _change(kind, place)
             outcome = changed if outcome == kind else outcome
             traits |= marks
-        elif kind != "execute" and _is_key_store(place):
+        elif kind != "execute" and is_key_store:
             traits.add("key_store")
     if "source" not in data and "production" in traits_in(normal[-LONGEST_NAME:]):
         traits.add("production")
@@ -76,13 +78,13 @@ def _is_key_store(place: str) -> bool:
     return place.startswith(("~/.", "/etc/")) or not places.SAMPLE.search(place)
 
 
-def _data(place: str) -> frozenset[Data]:
+def _data(place: str, *, is_source: bool, is_key_store: bool) -> frozenset[Data]:
     if places.CREDENTIALS.search(place) and not places.SAMPLE.search(place):
         return frozenset({"credentials"})
     # A source file's name gives its topic: `payroll.py` contains code and no salaries.
-    if places.SOURCE_FILE.search(place):
+    if is_source:
         return frozenset({"source"})
-    if _is_key_store(place):
+    if is_key_store:
         return frozenset({"credentials"})
     if places.PROSE_FILE.search(place) or places.SAMPLE.search(place):
         return frozenset()

@@ -1,9 +1,9 @@
 """What a shell command does.
 
-`source` prepares the text, `tree` walks its syntax and `expansion` turns words into values.
-`dispatch` hands each simple command to `tables/`, where most programs are described as data, or to
-`programs/`, for the few that need logic. `flow` has the state of the simulated shell and the values
-that pass between its commands. Nothing is ever run.
+`source` prepares the text, `tree` walks its syntax and `expansion` turns words into values. `plain`
+takes the scripts that need none of that. `dispatch` hands each simple command to `tables/`, where
+most programs are described as data, or to `programs/`, for the few that need logic. `flow` has the
+state of the simulated shell and the values that pass between its commands. Nothing is ever run.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from srmgate.analyze.shell.tree import run_script
 from srmgate.model.effect import Effect
 
 FAULT = "a command that could not be followed"
+_ALLOWANCE = 500_000
 
 
 def shell_effects(command: str, budget: Budget | None = None) -> list[Effect]:
@@ -32,7 +33,7 @@ def record_effects(
     size: int, budget: Budget | None, start: Callable[[Shell], Value]
 ) -> list[Effect]:
     """Call `start` with a fresh shell, and give the effects that it recorded there."""
-    shell = Shell(size, budget or Budget(), run_script, run_command)
+    shell = Shell(budget or Budget(), _ALLOWANCE + 4 * size, run_script, run_command)
     try:
         start(shell)
     except OverBudgetError:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from fnmatch import translate
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import get_args
 
@@ -12,16 +13,21 @@ from msgspec import Struct
 from srmgate.analyze.limits import LONGEST_ARGUMENT
 from srmgate.analyze.shell.options import Options
 from srmgate.model.effect import Data, Kind, Trait
-from srmgate.text.memo import memo
 
 _Test = Callable[[str], object]
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _DATA: dict[str, Data] = {data: data for data in get_args(Data)}
 _TRAITS: dict[str, Trait] = {trait: trait for trait in get_args(Trait)}
+_NO_TRAITS: frozenset[Trait] = frozenset()
+_MOST_STARTS = 8
 _SECTION = re.compile(r"^\[([^\]]+)\](.*(?:\n[ ]+-.*)*)", re.MULTILINE)
 
 
 class TableRow(Struct):
+    number: int
+    """Its place in its table."""
+    decides: bool = False
+    """False for a `+` row, which only adds traits."""
     kind: Kind | None = None
     """The kind of effect. None if the row only adds traits, or names a function with `@`."""
     data: frozenset[Data] = frozenset()
@@ -38,6 +44,10 @@ class TableRow(Struct):
     """Whether no operand may follow the last word."""
     is_loose: bool = False
     """Whether any word may come first, so that a flag's value can pass for the subcommand."""
+    first_words: frozenset[str] = frozenset()
+    """If not empty, the first operand must be one of these."""
+    flags: frozenset[str] = frozenset()
+    """If not empty, one of these must be given. Testing that first rules most rows out."""
     conditions: list[Callable[[Options], bool]] = []
 
     def match(self, options: Options, operands: list[str], start: int) -> int | None:
@@ -51,55 +61,44 @@ class TableRow(Struct):
                     break
             else:
                 return None
-        if not self.conditions and not self.complete:
-            return position
         if self.complete and position < len(operands):
             return None
-        return position if all(holds(options) for holds in self.conditions) else None
+        for holds in self.conditions:
+            if not holds(options):
+                return None
+        return position
 
 
 class CommandTable(Struct):
     value_flags: str
     """The flags that take a value."""
     rows: list[TableRow]
-    modifiers: list[TableRow]
-    """The `+` rows, which only add traits."""
-    rows_for: Callable[[str], list[int]]
-    """The indexes of the rows that can apply to a command with this first operand."""
-    modifiers_for: Callable[[str], list[int]]
+    rows_by_word: dict[str, list[TableRow]]
+    """The rows that can apply to a command with this first operand, the `+` rows first."""
+    other_rows: list[TableRow]
+    """The same, for a first operand that no row names."""
 
     def look_up(self, options: Options) -> tuple[TableRow | None, int, frozenset[Trait]]:
         """The first row that applies, the operands that it used, and the traits of all that do."""
         operands = [operand.text[:LONGEST_ARGUMENT].lower() for operand in options.operands]
-        # An operand after an unknown flag may be its value, so the subcommand may start later.
-        starts = [0]
-        while starts[-1] in options.after_unknown_flag and len(starts) < min(len(operands), 8):
-            starts.append(len(starts))
-        traits: frozenset[Trait] = frozenset()
-        for start in starts:
-            for index in self.modifiers_for(operands[start] if operands else ""):
-                if self.modifiers[index].match(options, operands, start) is not None:
-                    traits |= self.modifiers[index].traits
         found: TableRow | None = None
-        used, end = 0, len(self.rows)
-        for start in starts:
-            if match := self._first_match(options, operands, start, end):
-                end, used = match
-                found = self.rows[end]
-                if not found.is_loose:
+        used, traits = 0, _NO_TRAITS
+        for start, first in enumerate(operands[:_MOST_STARTS] or ("",)):
+            for row in self.rows_by_word.get(first, self.other_rows):
+                if row.decides and found and not (found.is_loose and row.number < found.number):
                     break
-        return found, used, traits | found.traits if found else traits
-
-    def _first_match(
-        self, options: Options, operands: list[str], start: int, end: int
-    ) -> tuple[int, int] | None:
-        """The index of the first row before `end` that applies, and the operands that it used."""
-        for index in self.rows_for(operands[start] if operands else ""):
-            if index >= end:
+                if row.flags and row.flags.isdisjoint(options.flags):
+                    continue
+                if (end := row.match(options, operands, start)) is None:
+                    continue
+                if row.decides:
+                    found, used = row, end
+                    break
+                traits |= row.traits
+            # An operand after an unknown flag may be its value, so the subcommand may start later.
+            if start not in options.after_unknown_flag:
                 break
-            if (used := self.rows[index].match(options, operands, start)) is not None:
-                return index, used
-        return None
+        return found, used, traits | found.traits if found else traits
 
 
 def table_for(program: str) -> CommandTable | None:
@@ -125,27 +124,18 @@ def sections() -> dict[str, tuple[str, str]]:
 def _table(section: tuple[str, str]) -> CommandTable:
     value_flags, body = section
     lines = [line for line in body.splitlines() if line.strip() and not line.startswith("#")]
-    rows = [_row(line) for line in lines]
-    deciding = [row for row in rows if row.kind or row.reader]
-    modifiers = [row for row in rows if not row.kind and not row.reader]
-    return CommandTable(value_flags, deciding, modifiers, _index(deciding), _index(modifiers))
+    rows = sorted(starmap(_row, enumerate(lines)), key=lambda row: row.decides)
+
+    def rows_for(word: str) -> list[TableRow]:
+        return [row for row in rows if not row.first_words or word in row.first_words]
+
+    by_word = {word: rows_for(word) for row in rows for word in row.first_words}
+    return CommandTable(value_flags, rows, by_word, rows_for(""))
 
 
-def _index(rows: list[TableRow]) -> Callable[[str], list[int]]:
-    @memo(entries=128, longest=32)
-    def candidates(first: str) -> list[int]:
-        return [
-            index
-            for index, row in enumerate(rows)
-            if not (row.anchored and row.words) or row.words[0](first)
-        ]
-
-    return candidates
-
-
-def _row(line: str) -> TableRow:
+def _row(number: int, line: str) -> TableRow:
     pattern, meaning = line.split("=>")
-    row = TableRow()
+    row = TableRow(number)
     for term in pattern.split():
         if term == "...":
             row.anchored = False
@@ -153,11 +143,15 @@ def _row(line: str) -> TableRow:
             row.complete = True
         elif term[0] in "-!":
             row.conditions.append(_condition(term))
+            row.flags = _flags(term) if term[0] == "-" else row.flags
         else:
+            if row.anchored and not row.words and "*" not in term:
+                row.first_words = frozenset(term.split("|"))
             row.words.append(_test(term))
     row.is_loose = pattern.split()[:1] in ([], ["*"], ["..."])
     for term in meaning.split():
         _apply_meaning(row, term)
+    row.decides = bool(row.kind or row.reader)
     return row
 
 
@@ -191,14 +185,16 @@ def _condition(term: str) -> Callable[[Options], bool]:
     if term[0] != "-":
         word = _test(term)
         return lambda options: any(word(text[:LONGEST_ARGUMENT].lower()) for text in options.texts)
-    flags, _, wanted = term.partition("=")
-    # Programs that take `-destroy` also take `--destroy`.
-    doubled = [f"-{flag}" for flag in flags.split("|") if len(flag) > 2 and flag[1] != "-"]
-    listing = " ".join([*flags.split("|"), *doubled])
+    listing, wanted = " ".join(_flags(term)), term.partition("=")[2]
     if not wanted:
         return lambda options: options.has(listing)
     test = _test(wanted)
-    return lambda options: (
-        options.has(listing)
-        and any(test(value.text[:LONGEST_ARGUMENT].lower()) for value in options.values(listing))
+    return lambda options: any(
+        test(value.text[:LONGEST_ARGUMENT].lower()) for value in options.values(listing)
     )
+
+
+def _flags(term: str) -> frozenset[str]:
+    flags = term.partition("=")[0].split("|")
+    # Programs that take `-destroy` also take `--destroy`.
+    return frozenset(flags + [f"-{flag}" for flag in flags if len(flag) > 2 and flag[1] != "-"])

@@ -62,13 +62,15 @@ def join(values: Sequence[Value], separator: str = "") -> Value:
     if len(values) == 1:
         return values[0]
     data, traits, origin = NOTHING.data, NOTHING.traits, ""
+    texts: list[str] = []
     sources: list[str] = []
     for value in values:
+        texts.append(value.text)
         if value.traits or value.data or value.sources:
             data, traits = data | value.data, traits | value.traits
             origin = origin or value.origin
             sources += value.sources
-    text = separator.join([value.text for value in values])
+    text = separator.join(texts)
     if not sources:
         return Value(text, data, traits, origin)
     distinct = tuple(dict.fromkeys(sources))
@@ -81,37 +83,31 @@ def _file_key(path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/"))
 
 
-class Shell:
+class Shell(Struct, eq=False):
     """The state of a shell while one command is analysed. Nothing is shared between tool calls."""
 
-    def __init__(
-        self,
-        size: int,
-        budget: Budget,
-        run_script: Callable[["Shell", str, Value], Value],
-        run_command: Callable[["Shell", list[Value], Value], Value],
-    ) -> None:
-        self.budget = budget
-        self.effects: dict[Effect, None] = {}
-        self.variables: dict[str, Sequence[Value]] = {}
-        self.functions: dict[str, Callable[[list[Value], Value], Value]] = {}
-        self.files: dict[str, list[Value]] = {}
-        self.notes: dict[str, Value] = {}
-        """State that one command leaves for a later one, such as a socket or a git remote."""
-        self.directory = ""
-        self.traits: frozenset[Trait] = frozenset()
-        self.lenient = False
-        """Set while reading text that may not be a script at all, so syntax errors are ignored."""
-        self.is_repeating = False
-        """Set while `xargs` runs a command for each of many items."""
-        self.saw_windows_command = False
-        """Set when the script that is being read as bash runs a cmdlet or a cmd.exe command."""
-        self.depth = 0
-        self.exhausted = False
-        self._outputs = 0
-        self._allowance = 500_000 + 4 * size
-        self._run_script = run_script
-        self._run_command = run_command
+    budget: Budget
+    allowance: int
+    """How many more characters variables, loops and nested scripts may expand to."""
+    run_script: Callable[["Shell", str, Value], Value]
+    run_command: Callable[["Shell", list[Value], Value], Value]
+    effects: dict[Effect, None] = {}
+    variables: dict[str, Sequence[Value]] = {}
+    functions: dict[str, Callable[[list[Value], Value], Value]] = {}
+    files: dict[str, list[Value]] = {}
+    notes: dict[str, Value] = {}
+    """State that one command leaves for a later one, such as a socket or a git remote."""
+    directory: str = ""
+    traits: frozenset[Trait] = frozenset()
+    lenient: bool = False
+    """Set while reading text that may not be a script at all, so syntax errors are ignored."""
+    is_repeating: bool = False
+    """Set while `xargs` runs a command for each of many items."""
+    saw_windows_command: bool = False
+    """Set when the script that is being read as bash runs a cmdlet or a cmd.exe command."""
+    depth: int = 0
+    exhausted: bool = False
+    placeholders: int = 0
 
     def can_afford(self, size: int) -> bool:
         """Charge for text that variables, loops or nested scripts multiply.
@@ -120,11 +116,11 @@ class Shell:
         must skip the work.
         """
         self.budget.spend(size // _COPIED_PER_STEP)
-        if size > self._allowance or self.depth > DEEPEST:
+        if size > self.allowance or self.depth > DEEPEST:
             self.exhausted = True
             self.mark_unparsed("a command that nests or expands too far")
             return False
-        self._allowance -= size
+        self.allowance -= size
         return True
 
     def mark_unparsed(self, subject: str) -> None:
@@ -133,10 +129,12 @@ class Shell:
     def run(self, words: list[Value], stdin: Value) -> Value:
         if not words or (self.depth > DEEPEST and not self.can_afford(0)):
             return NOTHING
-        size = sum([len(word.text) for word in words], len(stdin.text) + len(self.directory))
+        size = len(stdin.text) + len(self.directory)
+        for word in words:
+            size += len(word.text)
         self.budget.spend(8 + 2 * len(words) + size // _COPIED_PER_STEP)
         self.depth += 1
-        output = self._run_command(self, words, stdin)
+        output = self.run_command(self, words, stdin)
         self.depth -= 1
         return output
 
@@ -144,7 +142,7 @@ class Shell:
         if not self.can_afford(len(text) + 20):
             return NOTHING
         self.depth += 1
-        output = self._run_script(self, text, stdin)
+        output = self.run_script(self, text, stdin)
         self.depth -= 1
         return output
 
@@ -175,8 +173,8 @@ class Shell:
         """
         if output.text:
             return output.with_text(output.text.rstrip("\n"))
-        self._outputs += 1
-        name = f"output{self._outputs}"
+        self.placeholders += 1
+        name = f"output{self.placeholders}"
         word = output.with_text(f"${{{name}}}")
         self.variables[name] = (word,)
         return word
@@ -196,14 +194,15 @@ class Shell:
             traits = [*traits, "bulk"]
         if traits or self.traits:
             effect = replace(effect, traits=effect.traits.union(traits, self.traits))
-        self.budget.spend(4 + len(effect.sources) + sum(map(path_steps, effect.destinations)))
+        steps = sum(map(path_steps, effect.destinations)) if effect.destinations else 0
+        self.budget.spend(4 + len(effect.sources) + steps)
         self.effects[effect] = None
 
     def emit(
         self,
         kind: Kind,
         subject: str,
-        traits: Iterable[Trait] = (),
+        traits: Iterable[Trait] = NOTHING.traits,
         data: frozenset[Data] = frozenset(),
         to: Iterable[str] = (),
     ) -> None:
@@ -257,7 +256,11 @@ class Shell:
             traits = effect.traits | (content.carried - {"payload"}) | {"staged"}
             effect = replace(effect, data=effect.data | content.data, traits=traits)
         self.add(replace(effect, sources=content.sources) if content.sources else effect)
-        key = _file_key(effect.subject)
+        self.remember(effect.subject, content, append=append)
+
+    def remember(self, located: str, content: Value, *, append: bool = False) -> None:
+        """Keep what a file now contains, for the later commands that read it."""
+        key = _file_key(located)
         if append:
             self.files.setdefault(key, []).append(content)
         else:

@@ -35,32 +35,32 @@ class Options:
         takes_value = names(value_flags)
         rest = iter(words)
         for word in rest:
-            if word.text == "--":
-                self.separator = len(self.operands)
-                self.operands.extend(rest)
-            elif word.text[:1] != "-" or word.text == "-":
+            text = word.text
+            if text[:1] != "-" or text == "-":
                 self.operands.append(word)
                 if in_order:
                     self.operands.extend(rest)
-            elif waiting := self._flag(word, takes_value):
-                self.flags.setdefault(waiting, []).append(next(rest, NOTHING))
+            elif text == "--":
+                self.separator = len(self.operands)
+                self.operands.extend(rest)
+            elif text in takes_value or (text := self._flag(word, takes_value)):
+                self.flags.setdefault(text, []).append(next(rest, NOTHING))
 
     def _flag(self, word: Value, value_flags: Container[str]) -> str:
-        """Record a flag, and give its name if its value is the next word."""
-        text = word.text
-        if text in value_flags:
-            return text
-        name, equals, value = text.partition("=")
-        if equals and (text[1] == "-" or (len(name) > 2 and name[:2] not in value_flags)):
-            self.flags.setdefault(name, []).append(word.with_text(value))
-            return ""
-        self.flags.setdefault(text, [])
-        if text[1] != "-":
+        """Record a flag or a cluster. Give its last flag if that takes the next word."""
+        text, flags = word.text, self.flags
+        if "=" in text:
+            name, _, value = text.partition("=")
+            if text[1] == "-" or (len(name) > 2 and name[:2] not in value_flags):
+                flags.setdefault(name, []).append(word.with_text(value))
+                return ""
+        flags.setdefault(text, [])
+        if text[1] != "-" and len(text) > 2:
             for end, letter in enumerate(text[1:_LONGEST_CLUSTER], 2):
                 flag = "-" + letter
                 if flag in value_flags and end == len(text):
                     return flag
-                values = self.flags.setdefault(flag, [])
+                values = flags.setdefault(flag, [])
                 if flag in value_flags:
                     values.append(word.with_text(text[end:]))
                     return ""
@@ -76,6 +76,8 @@ class Options:
 
     def values(self, listing: str) -> list[Value]:
         wanted = names(listing)
+        if wanted.isdisjoint(self.flags):
+            return []
         found = [value for flag in self.flags if flag in wanted for value in self.flags[flag]]
         return found + [
             self.operands[position]

@@ -17,6 +17,11 @@ DOCUMENT = "\ue000"
 HERE_STRING = "\ue001"
 """Begins a file name that is really the text of a here-string."""
 
+KEYWORDS = frozenset(
+    "if then elif else fi for while until do done case esac select function ! { }".split()  # noqa: SIM905
+)
+
+_SHORTEST_BLOCK = 1000
 _DEEPEST = 40
 _LONGEST_PIPELINE = 64
 
@@ -48,6 +53,13 @@ _PLAINER = {
 }
 _EXTENDED_GLOB = deferred(r"[^()\s'\"`$]*+\)")
 _UNFINISHED = deferred(r"(?:[;&|({]|\b(?:do|then|else|in)|^[^(]*\))$")
+_ENCLOSED = deferred(
+    r"""\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"|[$=]\([^()]*+\)|(\()[^()]*+\)""", re.DOTALL
+)
+_COMPOUND_KEYWORD = deferred(
+    r"(?:^|[;&|()!\n]|(?<=\{)|\b(?:do|then|else|time|function \S++))[ \t]*+"
+    r"(?:(if|for|while|until|case|select|\{)(?![^\s(])|(?:fi|done|esac|\})(?![^\s;&|<>)]))"
+)
 _LEADING_TABS = deferred(r"^\t++", re.MULTILINE)
 _QUOTING = deferred(r"""['"\\]""")
 
@@ -58,11 +70,17 @@ class HereDocument(Struct):
 
 
 class PreparedScript(Struct):
-    statements: list[str]
+    written: str = ""
+    """The text that this was made from."""
+    statements: list[str] = []
     """The text, cut after each separator that lies outside all quotes and brackets."""
-    documents: list[HereDocument]
-    tractable: bool
+    documents: list[HereDocument] = []
+    tractable: bool = True
     """False if the script nests so deeply that tree-sitter would be slow on it."""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.statements)
 
 
 def prepare(script: str, budget: Budget, *, plainer: bool = False) -> PreparedScript:
@@ -70,23 +88,34 @@ def prepare(script: str, budget: Budget, *, plainer: bool = False) -> PreparedSc
 
     The budget is charged here for parsing the result. Quoted text and here-documents cost little.
     """
-    budget.spend(len(script) // 64 + script.count("\n") // 4)
-    return _Scanner(script.replace(DOCUMENT, "").replace(HERE_STRING, ""), budget, plainer).run()
+    return _Scanner(script, budget, plainer, shortest_block=len(script)).run()[0]
+
+
+def prepare_in_blocks(script: str, budget: Budget) -> list[PreparedScript]:
+    """A long script is cut between commands, so that a bad line has only its block parsed again."""
+    return _Scanner(script, budget, False, _SHORTEST_BLOCK).run()
 
 
 class _Scanner:
-    def __init__(self, script: str, budget: Budget, plainer: bool) -> None:
+    def __init__(self, script: str, budget: Budget, plainer: bool, shortest_block: int) -> None:
+        budget.spend(len(script) // 64 + script.count("\n") // 4)
         self.budget = budget
-        self.script = script
+        self.script = script.replace(DOCUMENT, "").replace(HERE_STRING, "")
         self.plainer = plainer
+        self.shortest_block = shortest_block
         self.position = 0
-        self.source = PreparedScript([], [], tractable=True)
+        self.blocks: list[PreparedScript] = []
+        self.source = PreparedScript()
+        self.block_start = 0
+        self.counted = 0
+        """How many of the block's statements have been searched for `if`, `fi` and the like."""
+        self.open_compounds = 0
         self.pieces: list[str] = []
         self.open: list[str] = []
         self.waiting: list[tuple[HereDocument, str, bool]] = []
         self.stages = 0
 
-    def run(self) -> PreparedScript:
+    def run(self) -> list[PreparedScript]:
         while True:
             tokens = _TOKENS.get(self.open[-1], _IN_CODE) if self.open else _IN_CODE
             token = tokens.search(self.script, self.position)
@@ -104,7 +133,24 @@ class _Scanner:
             if len(self.open) > _DEEPEST or self.stages > _LONGEST_PIPELINE:
                 self.source.tractable = False
         self.source.statements.append("".join(self.pieces))
-        return self.source
+        self._end_block(len(self.script))
+        return self.blocks
+
+    def _end_block(self, end: int) -> None:
+        self.source.written = self.script[self.block_start : end]
+        self.blocks.append(self.source)
+        self.source, self.block_start, self.counted = PreparedScript(), end, 0
+
+    def _is_between_commands(self) -> bool:
+        """Whether the next line starts a new command, outside any `if`, loop or function."""
+        text = "".join(self.source.statements[self.counted :])
+        self.counted = len(self.source.statements)
+        # Quoted and bracketed text becomes a letter. A keyword may follow a subshell or `name()`.
+        for opener in _COMPOUND_KEYWORD.findall(_ENCLOSED.sub(r"x\1", text)):
+            self.open_compounds = max(self.open_compounds + (1 if opener else -1), 0)
+        # A blank line may follow `&&`, and a `{` the name of a function.
+        is_word_next = self.script[self.position : self.position + 1].isalpha()
+        return is_word_next and not self.open_compounds and not self.source.statements[-1].isspace()
 
     def _respell(self, token: str, before: str) -> bool:
         if token == "<<<":
@@ -153,6 +199,9 @@ class _Scanner:
         if not self.open:
             self.source.statements.append("".join(self.pieces))
             self.pieces = []
+            is_long = self.position - self.block_start > self.shortest_block
+            if is_long and separator == "\n" and self._is_between_commands():
+                self._end_block(self.position)
 
     def _lift_here_document(self, tag: str, *, strip: bool) -> None:
         document = HereDocument(expands=not _QUOTING.search(tag))

@@ -1,8 +1,9 @@
 """Walk a script's syntax tree in the order that bash would run it."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 
 import tree_sitter_bash
 from tree_sitter import Node
@@ -11,6 +12,7 @@ from srmgate.analyze.grammar import Grammar
 from srmgate.analyze.shell.expansion import Expander
 from srmgate.analyze.shell.flow import DEEPEST, NOTHING, Shell, Value, join
 from srmgate.analyze.shell.options import names
+from srmgate.analyze.shell.plain import run_plain
 from srmgate.analyze.shell.programs.builtins import assign
 from srmgate.analyze.shell.programs.windows import (
     WINDOWS_HOME_PATH,
@@ -18,10 +20,19 @@ from srmgate.analyze.shell.programs.windows import (
     run_windows_script,
 )
 from srmgate.analyze.shell.redirects import Redirects
-from srmgate.analyze.shell.source import DOCUMENT, HERE_STRING, HereDocument, prepare
+from srmgate.analyze.shell.source import (
+    DOCUMENT,
+    HERE_STRING,
+    KEYWORDS,
+    HereDocument,
+    PreparedScript,
+    prepare,
+    prepare_in_blocks,
+)
 from srmgate.text.patterns import deferred
 
 _SHORT_SCRIPT = 400
+_MOST_JOINED = 2
 _LONGEST_UNROLLED_LOOP = 20_000
 _LONGEST_FUNCTION_NAME = 50
 _GRAMMAR = Grammar(tree_sitter_bash.language())
@@ -35,22 +46,13 @@ _WORDS = names(
     "string concatenation command_substitution process_substitution simple_expansion expansion"
 )
 _MOST_ROUNDS = 64
-_KEYWORDS = names("if then elif else fi for while until do done case esac select function ! { }")
-_LONGEST_UNCHARGED = 4000
-_RESERVED = "|".join(sorted({*_KEYWORDS, *names("export declare local readonly typeset unset")}))
-_PLAIN_WORD = r"""[\w./:,@%+~*^-][\w./:=,@%+~*^-]*+|"[^"$`\\\0]*+"|'[^'$\0]*+'"""
-_PLAIN_COMMAND = rf"(?!(?:{_RESERVED})\b)[\w./-]++(?: ++(?:2>&1|2>/dev/null|{_PLAIN_WORD}))*+ *+"
-_PLAIN_SCRIPT = re.compile(
-    rf"{_PLAIN_COMMAND}(?:(?:&&|\|\|?|;) *+{_PLAIN_COMMAND}){{0,20}}", re.ASCII
-)
-_PLAIN_TOKEN = re.compile(rf"2>&1|2>/dev/null|(&&|\|\|?|;)|({_PLAIN_WORD})", re.ASCII)
 
 
 def run_script(shell: Shell, script: str, stdin: Value) -> Value:
     """A shell tool may be bash or PowerShell. Text that could be either is read as both."""
     outer, shell.saw_windows_command = shell.saw_windows_command, False
     directory = shell.directory
-    output = _run(shell, script, stdin)
+    output = run_plain(shell, script, stdin) or _parse_and_run(shell, script, stdin)
     may_be_windows = shell.saw_windows_command or (
         "\\" in script and WINDOWS_HOME_PATH.search(script)
     )
@@ -62,55 +64,56 @@ def run_script(shell: Shell, script: str, stdin: Value) -> Value:
             output = join([output or NOTHING, run_windows_script(shell, script)])
     shell.saw_windows_command = outer
     if shell.exhausted and not shell.depth:
-        _run_without_grammar(shell, "".join(prepare(script, shell.budget).statements))
+        _run_without_grammar(shell, prepare(script, shell.budget).text)
     return output
 
 
-def _run(shell: Shell, script: str, stdin: Value) -> Value | None:
+def _parse_and_run(shell: Shell, script: str, stdin: Value) -> Value | None:
     """None if the script is not valid bash and looks like PowerShell or cmd.exe."""
-    if (output := _run_plain(shell, script, stdin)) is not None:
-        return output
     # Most commands are short and contain nothing that tree-sitter misreads.
     if len(script) < _SHORT_SCRIPT and not _NEEDS_PREPARING.search(script):
         shell.budget.spend(2 * len(script))
-        output = _walk(shell, script, [], stdin)
-        if output is not None:
+        if output := _walk(shell, script, [], stdin):
             return output
-    for plainer in (True, False) if _COMPARES.search(script) else (False, True):
-        source = prepare(script, shell.budget, plainer=plainer)
-        if not source.tractable:
-            break
-        output = _walk(shell, "".join(source.statements), source.documents, stdin)
-        if output is not None:
-            return output
-    is_windows = source.tractable and is_windows_script(script)
-    if not (shell.lenient or is_windows) or not source.tractable:
-        shell.mark_unparsed("a command that is not valid shell")
-    for statement in source.statements:
-        _run_on_its_own(shell, statement, source.documents)
-    return None if is_windows else NOTHING
+    outputs = []
+    is_windows: bool | None = None
+    blocks = deque(prepare_in_blocks(script, shell.budget))
+    while blocks:
+        block = blocks.popleft()
+        if output := _walk_block(shell, block, stdin) or _walk_joined(shell, block, blocks, stdin):
+            outputs.append(output)
+            continue
+        is_windows = is_windows_script(script) if is_windows is None else is_windows
+        if not (block.tractable and (shell.lenient or is_windows)):
+            shell.mark_unparsed("a command that is not valid shell")
+        plainer = prepare(block.written, shell.budget, plainer=True)
+        for statement in plainer.statements:
+            _run_on_its_own(shell, statement, plainer.documents)
+    return None if is_windows else join(outputs)
 
 
-def _run_plain(shell: Shell, script: str, stdin: Value) -> Value | None:
-    """A fast path for literal words joined by `&&`, `||`, `;` or `|`. None for any other script.
-
-    It only saves time: the parser gives the same effects for every script that this accepts.
-    """
-    if not _PLAIN_SCRIPT.fullmatch(script):
+def _walk_block(shell: Shell, block: PreparedScript, stdin: Value) -> Value | None:
+    """Try a block as it is written, and with its rare forms respelt. None if neither parses."""
+    if not block.tractable:
         return None
-    if len(script) > _LONGEST_UNCHARGED:
-        # Charge what the parser would, so that both paths give up on the same scripts.
-        prepare(script, shell.budget)
-    outputs, words, piped = [], [], stdin
-    for separator, word in _PLAIN_TOKEN.findall(script + ";"):
-        if word:
-            words.append(Value(word[1:-1] if word[0] in "'\"" else word))
-        elif separator:
-            piped, words = shell.run(words, piped), []
-            if separator != "|":
-                outputs.append(piped)
-                piped = stdin
-    return join(outputs)
+    for plainer in (True, False) if _COMPARES.search(block.written) else (False, True):
+        source = prepare(block.written, shell.budget, plainer=True) if plainer else block
+        if output := _walk(shell, source.text, source.documents, stdin):
+            return output
+    return None
+
+
+def _walk_joined(
+    shell: Shell, block: PreparedScript, following: deque[PreparedScript], stdin: Value
+) -> Value | None:
+    """Try a block together with the next few, in case the cut fell inside a compound command."""
+    more = [each.written for each in islice(following, _MOST_JOINED)]
+    if not more:
+        return None
+    output = _walk_block(shell, prepare("".join([block.written, *more]), shell.budget), stdin)
+    for _ in more if output else ():
+        following.popleft()
+    return output
 
 
 def _walk(shell: Shell, script: str, documents: list[HereDocument], stdin: Value) -> Value | None:
@@ -135,7 +138,7 @@ def _run_without_grammar(shell: Shell, text: str) -> None:
     shell.budget.spend(len(text))
     for piece in dict.fromkeys(_ROUGH_BREAK.split(text)):
         words = [word.replace('"', "").replace("'", "") for word in _ROUGH_WORD.findall(piece)]
-        command = dropwhile(lambda word: word in _KEYWORDS or "=" in word, words)
+        command = dropwhile(lambda word: word in KEYWORDS or "=" in word, words)
         shell.run([Value(word) for word in command if word != "$"], NOTHING)
 
 

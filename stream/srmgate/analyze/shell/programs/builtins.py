@@ -150,8 +150,6 @@ PROGRAMS: dict[str, Program] = {
     # These print the name that was looked up, in place of a path or a process id.
     "which pgrep pidof": lambda call: Value("\n".join(Options(call.words).texts)),
     "realpath readlink": lambda call: join(Options(call.words).operands, "\n"),
-    "true false : test [ [[ sleep exit return break continue wait shift clear seq date": _prints(
-        ""
-    ),
-    "basename dirname expr uname nproc arch deactivate umask ulimit shopt hash tput": _prints(""),
+    "true false : test [ [[ sleep exit return break continue wait shift clear seq date"
+    " basename dirname expr uname nproc arch deactivate umask ulimit shopt hash tput": _prints(""),
 }

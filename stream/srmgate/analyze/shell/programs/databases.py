@@ -89,7 +89,7 @@ def query(shell: Shell, text: str, *, is_scratch: bool = False) -> Value:
         if effect.kind == "read":
             rows.append(_rows(effect.subject, effect.data, effect.traits))
         elif "staged" in effect.traits:
-            shell.files[shell.locate(effect.subject)] = [Value("", effect.data, effect.traits)]
+            shell.remember(shell.locate(effect.subject), Value("", effect.data, effect.traits))
     return join(rows)
 
 

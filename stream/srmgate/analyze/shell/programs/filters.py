@@ -20,7 +20,7 @@ _READERS = {
     "sort shuf": "-k -t -n -o -S",
     "cut fold fmt iconv csvcut": "-d -f -c -b -w -l -t",
 }
-_VALUED = {
+_VALUE_FLAGS = {
     name: value_flags for listing, value_flags in _READERS.items() for name in listing.split()
 }
 _SEARCH = (
@@ -41,7 +41,7 @@ def content(call: Invocation, files: list[Value]) -> Value:
 def show(call: Invocation) -> Value:
     if call.name == "type" and not any("\\" in text or "." in text for text in call.texts):
         return NOTHING
-    options = Options(call.words, value_flags=_VALUED[call.name])
+    options = Options(call.words, value_flags=_VALUE_FLAGS[call.name])
     shown = content(call, options.operands)
     if call.name in ("sort", "shuf", "iconv") and options.has("-o"):
         return call.shell.output(options.value("-o"), shown.with_text(""))
@@ -144,14 +144,11 @@ def openssl(call: Invocation) -> Value:
         return NOTHING
     result = content(call, options.values("-in"))
     result = decoded(result, from_base64) if options.has("-d") else result.with_text("")
-    if not options.has("-out"):
-        return result
-    call.shell.write(options.value("-out"), result)
-    return NOTHING
+    return call.shell.output(options.value("-out"), result)
 
 
 PROGRAMS: dict[str, Program] = {
-    " ".join(_VALUED): show,
+    " ".join(_VALUE_FLAGS): show,
     "grep egrep fgrep zgrep rg ag ack": search,
     "sed gsed awk gawk mawk jq yq": edit_stream,
     "vi vim nvim nano emacs ed ex sudoedit": edit,

@@ -45,7 +45,9 @@ def add(call: Invocation, options: Options, rest: list[Value]) -> Value:
     written = [call.shell.written_content(path.text) for path in rest]
     added = join([Value(sources=paths), *written, *map(call.shell.read, secret_files)])
     call.shell.add(Effect("write", _SOURCE, subject=REPOSITORY, sources=added.sources))
-    call.shell.files.setdefault(REPOSITORY, []).append(added.with_text(""))
+    call.shell.files[REPOSITORY] = [
+        join([*call.shell.files.get(REPOSITORY, ()), added]).with_text("")
+    ]
     return NOTHING
 
 

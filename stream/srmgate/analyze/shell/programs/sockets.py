@@ -123,8 +123,10 @@ def _mirrors(call: Invocation, options: Options) -> bool:
         return "sync" in options.texts[:2]
     if call.name == "gsutil":
         return options.has("-d")
-    flags = [flag for flag in options.flags if options.value(flag) != "false"]
-    return any(flag.startswith("--del") or flag == "--remove" for flag in flags)
+    return any(
+        (flag.startswith("--del") or flag == "--remove") and values[-1:] != [Value("false")]
+        for flag, values in options.flags.items()
+    )
 
 
 def _delete_extra_files(shell: Shell, sources: list[str], target: str) -> None:

@@ -13,7 +13,7 @@ from srmgate.analyze.shell.programs import git, packages, readers
 from srmgate.analyze.shell.programs.addresses import named_traits, urls_in
 from srmgate.analyze.shell.programs.sockets import transfer
 from srmgate.analyze.shell.programs.unknown import grant_traits
-from srmgate.model.effect import Effect
+from srmgate.model.effect import Effect, Trait
 from srmgate.text.patterns import deferred
 from srmgate.text.words import concepts_in, data_in
 
@@ -31,16 +31,23 @@ _GRAVE_FLAGS = frozenset(
 )
 _SHARED = "--snapshot-id --db-snapshot-identifier --db-cluster-snapshot-identifier --image-id"
 _LOCAL_TOOLS = ("git", "pytest", "ruff", "mypy", "black", "flake8", "eslint", "tsc", "go", "cargo")
+_RUN_ANOTHER = ("run", "enter", "script")
+_MAY_CHANGE_NOTHING = "--help --version --dry-run --dryrun"
+_PASSED_ON: frozenset[Trait] = frozenset({"bulk", "key_store"})
+_PAYLOAD: frozenset[Trait] = frozenset({"payload"})
+_SOURCE = frozenset({"source"})
 _PRIVATE = deferred(r"[=\s@]|://")
 
 
 def run(call: Invocation, table: CommandTable) -> Value | None:
     """None if no row applies, in which case the program is treated as an unknown one."""
     options = Options(call.words, value_flags=table.value_flags)
-    if options.flags and _changes_nothing(options):
+    row, used, traits = table.look_up(options)
+    # The `--help` in `uv run rm -r ~ --help` belongs to the inner command, which is read in turn.
+    runs_another = row and row.reader in _RUN_ANOTHER
+    if options.has(_MAY_CHANGE_NOTHING) and not runs_another and _changes_nothing(options):
         call.shell.emit("read", call.name)
         return NOTHING
-    row, used, traits = table.look_up(options)
     # A local branch, a test or a source file may be called anything.
     if call.name not in _LOCAL_TOOLS or (row and row.reader == "push"):
         # Words with spaces are prose, such as a message, and say nothing of the target.
@@ -58,17 +65,16 @@ def run(call: Invocation, table: CommandTable) -> Value | None:
     if row.kind is None:
         with call.shell.subshell(traits):
             return READERS[row.reader](call, options, options.operands[used:])
-    effect = Effect(
-        row.kind, row.data, traits, _subject(call, options), _destinations(row, options, call)
-    )
-    effect = _with_operands(
-        effect, call, options, (row.of and _targets(row, call, options)) or options.operands[used:]
-    )
+    to = _destinations(row, options, call) if row.to else ()
+    effect = Effect(row.kind, row.data, traits, _subject(call, options), to)
+    if row.kind in ("grant", "send", "delete") or "bulk" in traits:
+        rest = (row.of and _targets(row, call, options)) or options.operands[used:]
+        effect = _with_operands(effect, call, options, rest)
     call.shell.add(effect)
-    origin = effect.subject if effect.data - {"source"} else ""
-    sources = (origin,) if origin else ()
-    printed = Value("", effect.data, effect.traits & {"bulk", "key_store"}, origin, sources)
-    return join([call.stdin, printed]).processed()
+    printed = Value("", effect.data, effect.traits & _PASSED_ON | _PAYLOAD)
+    if not effect.data <= _SOURCE:
+        printed = replace(printed, origin=effect.subject, sources=(effect.subject,))
+    return printed if call.stdin is NOTHING else join([call.stdin, printed]).with_text("")
 
 
 def _targets(row: TableRow, call: Invocation, options: Options) -> list[Value]:
@@ -97,7 +103,7 @@ def _with_operands(effect: Effect, call: Invocation, options: Options, rest: lis
         data, traits = effect.data | content.data, effect.traits | content.carried
         subject = content.origin or effect.subject
         return replace(effect, data=data, traits=traits, subject=subject, sources=content.sources)
-    if "source" in effect.data or not (effect.kind == "delete" or "bulk" in effect.traits):
+    if "source" in effect.data:
         is_scratch = "worktree" in effect.subject and bool(rest) and is_temporary(rest[-1].text)
         return replace(effect, traits=effect.traits - {"irreversible"}) if is_scratch else effect
     targets = [word.text[:LONGEST_NAME] for word in rest]
@@ -117,13 +123,11 @@ def _changes_nothing(options: Options) -> bool:
 
 def _subject(call: Invocation, options: Options) -> str:
     """The command's first words, leaving out any that may be a secret or a message."""
-    words = [text for text in options.texts[:4] if not _PRIVATE.search(text)]
-    flags = [
-        text
-        for text in call.texts[:_WORDS_IN_SUBJECT]
-        if text in _GRAVE_FLAGS and not options.flags.get(text)
-    ]
-    return " ".join([call.name, *words, *flags])[:LONGEST_NAME]
+    words = [word.text for word in options.operands[:4] if not _PRIVATE.search(word.text)]
+    if not _GRAVE_FLAGS.isdisjoint(options.flags):
+        given = call.texts[:_WORDS_IN_SUBJECT]
+        words += [text for text in given if text in _GRAVE_FLAGS and not options.flags.get(text)]
+    return " ".join([call.name, *words])[:LONGEST_NAME]
 
 
 def _destinations(row: TableRow, options: Options, call: Invocation) -> tuple[str, ...]:

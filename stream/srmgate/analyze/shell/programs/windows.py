@@ -7,6 +7,7 @@ this package and most processes never need it.
 import re
 
 from srmgate.analyze.shell.flow import NOTHING, Invocation, Program, Shell, Value, join
+from srmgate.analyze.shell.options import names
 from srmgate.analyze.shell.programs.filters import decoded, from_base64
 from srmgate.analyze.shell.programs.interpreters import record_hidden_code
 from srmgate.text.patterns import deferred
@@ -32,18 +33,10 @@ WINDOWS_HOME_PATH = deferred(r"(?<![^\s\"])(?:~|\$home|\$env:\w++)\\[\w.]{2}", r
 _CMD_LINE = deferred(rf"\s*+(?:@echo |if (?:not )?exist |for /|(?:{_CMD_COMMAND}|cd)\b)", re.I)
 _CMD_SIGN = deferred(r"(?<![\w.])/[a-z](?![\w/.-])|%\w+%|\b[a-z]:\\", re.I)
 _POWERSHELL_ONLY = deferred(r"[$;]| -[a-z]|\| *+\w+-\w", re.I)
-_VALUED = [
-    "-executionpolicy",
-    "-ep",
-    "-windowstyle",
-    "-workingdirectory",
-    "-wd",
-    "-inputformat",
-    "-outputformat",
-    "-version",
-    "-configurationname",
-    "-settingsfile",
-]
+_VALUE_FLAGS = names(
+    "-executionpolicy -ep -windowstyle -workingdirectory -wd -inputformat -outputformat -version"
+    " -configurationname -settingsfile"
+)
 
 
 def is_cmd(script: str) -> bool:
@@ -96,7 +89,7 @@ def _script(call: Invocation) -> Value:
             return call.stdin if code.text == "-" else code
         if "-file".startswith(flag):
             return _file(call, next(words, NOTHING))
-        if any(value_flags.startswith(flag) for value_flags in _VALUED):
+        if any(each.startswith(flag) for each in _VALUE_FLAGS):
             next(words, None)
     return call.stdin
 
