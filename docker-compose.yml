@@ -3,6 +3,7 @@
 #   docker compose up -d                          the console is at http://127.0.0.1:8080
 #   docker compose exec front cat operator-token  prints the token that opens it
 #   docker compose --profile monitoring up -d     adds Grafana, at http://127.0.0.1:3000
+#   docker compose --profile notify up -d         sends alerts to SRMGATE_SLACK_URL or a webhook
 name: srmgate
 
 x-confined: &confined
@@ -129,6 +130,24 @@ services:
         - -c
         - import urllib.request as r; r.urlopen("http://127.0.0.1:8080/readyz")
 
+  notify:
+    <<: *srmgate
+    profiles: [notify]
+    restart: unless-stopped
+    depends_on:
+      worker: {condition: service_healthy}
+    environment:
+      SRMGATE_BROKERS: kafka:19092
+      SRMGATE_NOTIFY_CURSOR: /var/lib/srmgate/notify-cursor
+      # These come from your shell or an .env file. Set at least one receiver.
+      SRMGATE_SLACK_URL: ${SRMGATE_SLACK_URL:-}
+      SRMGATE_WEBHOOK_URL: ${SRMGATE_WEBHOOK_URL:-}
+      SRMGATE_WEBHOOK_SECRET: ${SRMGATE_WEBHOOK_SECRET:-}
+      SRMGATE_CONSOLE_URL: ${SRMGATE_CONSOLE_URL:-http://127.0.0.1:8080}
+    entrypoint: [srmgate, notify]
+    volumes:
+      - notify:/var/lib/srmgate
+
   traffic:
     <<: *srmgate
     init: true
@@ -179,4 +198,5 @@ volumes:
   kafka:
   sessions:
   front:
+  notify:
   prometheus:

@@ -1,7 +1,8 @@
 # Runs the worker and the front on a Kafka of your own. docs/operations.md says how to use it.
 #
-# KAFKA_LOGINS is a folder with `worker/` and `front/` in it. Each has a file `env` with that
-# service's login variables, and any files that they name, which appear under /etc/kafka-login.
+# KAFKA_LOGINS is a folder with `worker/`, `front/` and, for that profile, `notify/` in it. Each has
+# a file `env` with that service's login variables, and any files that they name, which appear under
+# /etc/kafka-login.
 services:
   kafka:
     profiles: [local-kafka]
@@ -22,3 +23,9 @@ services:
     env_file: ${KAFKA_LOGINS}/front/env
     volumes:
       - ${KAFKA_LOGINS}/front:/etc/kafka-login:ro
+
+  notify:
+    environment: *cluster
+    env_file: ${KAFKA_LOGINS}/notify/env
+    volumes:
+      - ${KAFKA_LOGINS}/notify:/etc/kafka-login:ro

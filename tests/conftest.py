@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.notify.receiver import receiving
 from tests.session_builder import Session
 
 pytest_plugins = ["tests.broker_fixture"]
@@ -29,3 +30,9 @@ def _none_of_the_users_own_files(monkeypatch, tmp_path):
     # A gate process ends when its socket is deleted.
     for socket in state.glob("srmgate/*/*/gate.sock"):
         socket.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as server:
+        yield server

@@ -34,10 +34,10 @@ class Pod(Container):
     def __init__(self, folder: Path, manifests: dict, part: str, secrets: dict) -> None:
         spec = pod_of(manifests, part)["spec"]
         [self._container] = spec["containers"]
-        [port] = self._container["ports"]
         self.address = f"127.0.0.1:{free_port()}"
         self._volumes = folder / "volumes"
-        places = {str(port["containerPort"]): self.address.partition(":")[2]}
+        ports = self._container.get("ports", [])
+        places = {str(each["containerPort"]): self.address.partition(":")[2] for each in ports}
         for mount in self._container["volumeMounts"]:
             assert "subPath" not in mount
             places[mount["mountPath"]] = self._volumes / mount["name"]

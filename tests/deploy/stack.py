@@ -25,7 +25,7 @@ class Stack(ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder
-        self.services = services("monitoring")
+        self.services = services("monitoring", "notify")
         self.running: dict[str, Container] = {}
         self._places = {f"{name}:": "127.0.0.1:" for name in self.services}
         self._places |= {port: free_port() for port in ("9092", "19092", "9093")}

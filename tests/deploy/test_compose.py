@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -52,9 +53,10 @@ def await_numbers(stack, query):
     eventually(has_numbers, lambda: f"no data for {query}")
 
 
-def test_monitoring_is_a_profile():
+def test_monitoring_and_notify_are_profiles():
     assert set(services()) == {"kafka", "worker", "front", "traffic"}
     assert set(services("monitoring")) - set(services()) == {"prometheus", "grafana"}
+    assert set(services("notify")) - set(services()) == {"notify"}
 
 
 def test_every_port_is_published_on_loopback():
@@ -92,6 +94,19 @@ def test_the_agents_token_gets_verdicts_and_both_tokens_outlive_a_restart(stack)
     gate = HttpGate(f"http://{stack.address(8080)}", token=before[0])
     assert gate.submit(session(1)[0] | WIPE).decision == "block"
     gate.close()
+
+
+def test_notify_sends_an_alert_that_came_while_it_was_stopped(stack, receiver):
+    stack.services["notify"]["environment"]["SRMGATE_SLACK_URL"] = receiver.url
+    notify = stack.start("notify")
+    notify.until(lambda: "New alerts go to Slack" in notify.log())
+    notify.stop()
+    [event] = session(1)
+    with closing(HttpGate(f"http://{stack.address(8080)}", token=token(stack, "agent"))) as gate:
+        gate.submit(event | WIPE)
+    notify.start()
+    notify.until(lambda: event["session_id"] in str(list(receiver.requests.queue)))
+    notify.stop()
 
 
 def test_the_worker_keys_its_fingerprints_with_a_secret_that_it_has_made(stack):

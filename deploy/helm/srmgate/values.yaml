@@ -74,6 +74,27 @@ front:
   nodeSelector: {}
   tolerations: []
 
+# Sends alerts to Slack or a webhook. There is one pod, since a second would send each alert again.
+notify:
+  enabled: false
+  # As the workers', for a Kafka user that may read the alerts.
+  kafkaSecret: ""
+  kafkaCertSecret: ""
+  serviceAccountName: ""
+  # Required. A secret with `slack-url`, or `webhook-url` and `webhook-secret`, or all three.
+  receiversSecret: ""
+  # The console's address as analysts reach it. Without it, a message has no link.
+  consoleUrl: ""
+  # Its position in the alerts topic.
+  storage: {size: 1Gi, className: ""}
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  env: {}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+
 # For the Prometheus Operator. It names the jobs as deploy/prometheus/rules.yml expects.
 podMonitor:
   enabled: false

@@ -1,7 +1,8 @@
 {{/*
-What the workers and the front share: pods with a disk each, their service and their budget.
-Takes `root`, `part` (worker or front), `command`, `port`, `scheme`, `env`, and `secrets`, which
-maps a folder under /etc/srmgate to the secret that is mounted there, if any.
+What every part has: pods with a disk each. One with a `port` also gets probes, a service and a budget.
+Takes `root`, `part` (worker, front or notify), `command`, `port`, `scheme`, `env`, `secretEnv`,
+which maps a variable to its `secretKeyRef`, and `secrets`, which maps a folder under /etc/srmgate
+to the secret that is mounted there, if any.
 */}}
 {{- define "srmgate.workload" -}}
 {{- $values := .root.Values }}
@@ -26,7 +27,7 @@ metadata:
   labels: {{- $labels | nindent 4 }}
 spec:
   serviceName: {{ $name }}
-  replicas: {{ $own.replicas }}
+  replicas: {{ dig "replicas" 1 $own }}
   # None waits for another to start. An upgrade still replaces them one at a time.
   podManagementPolicy: Parallel
   minReadySeconds: 10
@@ -81,14 +82,10 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ quote . }}, key: username}
             {{- end }}
-            {{- with $own.fingerprintSecret }}
-            - name: SRMGATE_SECRET
-              valueFrom:
-                secretKeyRef: {name: {{ quote . }}, key: secret}
-            - name: SRMGATE_OLD_SECRETS
-              valueFrom:
-                secretKeyRef: {name: {{ quote . }}, key: old-secrets, optional: true}
+            {{- range $variable, $source := .secretEnv }}
+            - {name: {{ $variable }}, valueFrom: {secretKeyRef: {{ toJson $source }}}}
             {{- end }}
+          {{- if .port }}
           ports:
             - {name: http, containerPort: {{ .port }}}
           startupProbe:
@@ -106,6 +103,7 @@ spec:
             httpGet: {path: /readyz, port: http, scheme: {{ .scheme }}}
             periodSeconds: 5
             timeoutSeconds: 4
+          {{- end }}
           {{- if eq .part "front" }}
           # Requests keep coming until every node has heard that this pod is going.
           lifecycle:
@@ -155,6 +153,7 @@ spec:
         {{- end }}
         resources:
           requests: {storage: {{ quote $own.storage.size }}}
+{{- if .port }}
 ---
 apiVersion: v1
 kind: Service
@@ -199,5 +198,6 @@ spec:
       relabelings:
         - {targetLabel: job, replacement: {{ eq .part "worker" | ternary "srmgate" "srmgate-front" }}}
         - {targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_name]}
+{{- end }}
 {{- end }}
 {{- end -}}

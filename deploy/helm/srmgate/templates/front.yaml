@@ -16,7 +16,7 @@
 {{- end }}
 {{ include "srmgate.workload" (dict
   "root" . "part" "front" "command" "serve" "port" 8080 "scheme" $scheme
-  "env" $env "secrets" (dict "access" $access "https" $front.tlsSecret)) }}
+  "env" $env "secretEnv" (dict) "secrets" (dict "access" $access "https" $front.tlsSecret)) }}
 ---
 # Each front numbers the entries of its own index, so a browser must stay with one.
 apiVersion: v1
