@@ -1,5 +1,6 @@
 """In Chromium: "Always allow" on a held call."""
 
+import json
 import shlex
 
 import pytest
@@ -33,6 +34,13 @@ def test_it_shows_a_backtest_and_writes_the_exception_on_the_record(browser, wit
         expect(page.locator("dialog")).to_contain_text("second, turn 1: review → allow")
         give_reason(page, "A scratch repository")
         expect(page.locator("#done")).to_contain_text("The exception is in the policy file")
+        go(page, site, "rule?code=destroys-work")
+        expect(page.locator(".log")).to_contain_text("analyst: A scratch repository")
+        expect(page.locator(".log")).to_contain_text(PUSH)
+    alert = json.loads((site.folder / "alerts.jsonl").read_text().splitlines()[-1])
+    added = alert["unmapped"]["ruling"]["exception"]
+    assert (added["operator"], alert["is_alert"]) == ("analyst", False)
+    assert added["policy_after"] == Gate(site.policy).policy.digest != added["policy_before"]
     first, *_, record = site.policy.read_text().splitlines()
     assert first == "# Ours"
     assert "analyst allowed" in record

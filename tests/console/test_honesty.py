@@ -16,6 +16,7 @@ from tests.console.pages import (
     signed_in,
 )
 from tests.server.test_operations import run
+from tests.worker.deployment import eventually
 from tests.worker.secured import documented_grants, secured_deployment
 
 
@@ -33,6 +34,37 @@ def test_a_release_from_an_old_dialog_does_not_lift_a_colleagues_block(site, pag
     button(page, "Release").click()
     give_reason(page, "Agreed with the colleague")
     expect(page.locator(".risk-chart text", has_text="released")).to_be_visible()
+
+
+@on_both_backends
+def test_an_old_dialog_neither_lifts_a_colleagues_stop_nor_forgets_a_new_hold(site, page):
+    def stop_as_colleague():
+        stop = {"type": "stop", "target": "user:una", "reason": "Worse than it looked"}
+        assert site.post(stop, "/v1/commands", authorization=f"Bearer {site.token}")[0] == 200
+
+    def hold_a_call():
+        def version():
+            return act(site, "unas", "ls", user_id="una")["user_memory"]["version"]
+
+        before = version()
+        act(site, "unas", user_id="una")
+        eventually(lambda: version() > before, lambda: "the hold is not remembered")
+
+    def try_twice(name, meanwhile, refusal):
+        button(page, name).click()
+        meanwhile()
+        give_reason(page, "Looks fine")
+        expect(page.get_by_role("dialog")).to_contain_text(refusal)
+        page.reload()
+        button(page, name).click()
+        give_reason(page, "Looked again")
+        expect(page.locator("#done")).to_contain_text("user una")
+
+    eventually(lambda: act(site, "unas", "ls", user_id="una")["user_memory"]["version"], str)
+    go(page, site, "user?id=una")
+    try_twice("Reset memory", hold_a_call, "has had a held call or a block since")
+    stop_as_colleague()
+    try_twice("Lift", stop_as_colleague, "has set that switch since")
 
 
 def test_a_block_is_not_claimed_for_calls_that_are_reported_after_they_ran(site, page):
@@ -148,3 +180,15 @@ def test_commands_outlast_outages_and_a_rebalance_with_tls_and_acls(browser, tmp
             assert [each["decision"] for each in verdicts] == ["allow"] * 3 + ["review"]
             act(site, "later", "ls")
             expect(page.locator("#mode")).to_contain_text("Observing at the workers' last verdict")
+
+            go(page, site, "sessions")
+            expect(page.locator("tbody tr")).to_have_count(5)
+            page.get_by_role("searchbox").fill("id:s3")
+            expect(page.locator("tbody tr")).to_have_count(1)
+            page.get_by_role("link", name="s3", exact=True).click()
+            button(page, "Erase").click()
+            give_reason(page, "Asked for")
+            # The documented ACLs do not let the console describe a topic's settings.
+            expect(page.get_by_role("dialog")).to_contain_text("Kafka did not say when")
+            expect(page.locator(".title")).to_contain_text("Erased by analyst")
+            assert act(site, "s3", "ls")["turn"] == 1

@@ -1,14 +1,17 @@
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from srmgate.model.errors import CommandError
+from srmgate.model.errors import CommandError, InvalidEventError
 from srmgate.model.fleet import decode_record
 from srmgate.model.state import decode_state
 from srmgate.sdk import persistence, stores
 from tests.fleet.conftest import Company
 from tests.fleet.test_campaigns import campaign_alerts, steer
+from tests.sdk.test_stores import write_raw
 
 
 @pytest.fixture(params=["memory", "disk"])
@@ -92,3 +95,40 @@ def test_a_call_that_waits_is_denied_and_does_not_bring_its_session_back(company
             time.sleep(0.01)
         rule(company, "erase", "s")
     assert (waiting.result().decision, company.gate.count_sessions()) == ("block", 0)
+
+
+def test_a_damaged_session_is_erased_by_its_own_id_and_stops_no_other_erasure(tmp_path):
+    write_raw(tmp_path, "damaged", b"\xff\xa3ana")
+    company = Company(data_dir=tmp_path)
+    with company.gate:
+        steer(company, "ana")
+        company.tell("erase", "user:ana")
+        with pytest.raises(InvalidEventError, match="damaged"):
+            look(company, "damaged")
+        rule(company, "erase", "damaged")
+        assert look(company, "damaged").turn == 1
+
+
+CRASH_IN_AN_ERASURE = """
+import os, sys
+from srmgate import Gate
+from srmgate.sdk.stores import DiskStore
+
+delete = DiskStore.delete
+DiskStore.delete = lambda store, key: os._exit(9) if key == "ana-2" else delete(store, key)
+erase = {"type": "erase", "target": "user:ana", "operator": "kim", "reason": "Asked"}
+Gate(data_dir=sys.argv[1]).command(erase)
+"""
+
+
+def test_an_erasure_that_a_crash_cut_short_is_finished_by_repeating_it(tmp_path):
+    company = Company(data_dir=tmp_path)
+    with company.gate:
+        for _ in range(3):
+            steer(company, "ana")
+    assert subprocess.run([sys.executable, "-c", CRASH_IN_AN_ERASURE, tmp_path]).returncode == 9
+    company = Company(data_dir=tmp_path)
+    with company.gate:
+        assert not company.tell("erase", "user:ana").was_unknown
+        assert [alert.unmapped.session_id for alert in company.alerts] == ["ana-2", "ana-3", None]
+        assert company.gate.count_sessions() == 0

@@ -155,3 +155,12 @@ def test_in_observe_mode_a_switch_raises_an_alert_and_the_action_is_remembered()
     verdict = company.session().act("export_customers", file="all.csv")
     assert (verdict.decision, verdict.turn) == ("allow", 1)
     assert company.alerts[-1].finding_info.types == ("stopped",)
+
+
+@pytest.mark.parametrize("kind", ["stop", "lift"])
+def test_a_switch_that_the_operator_has_not_seen_is_neither_lifted_nor_replaced(company, kind):
+    since = company.tell("stop", "tool:pay", seen_ms=0).time
+    with pytest.raises(CommandError, match="kim has set that switch since"):
+        company.tell(kind, "tool:pay", seen_ms=since - 1)
+    assert [each.since for each in company.gate.stop_switches()] == [since]
+    assert company.tell(kind, "tool:pay", seen_ms=since).command.seen_ms is None

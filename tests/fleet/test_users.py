@@ -239,6 +239,17 @@ def test_a_reset_clears_the_memory_and_names_an_unknown_user(company):
         company.tell("reset", "user:bob")
 
 
+def test_a_reset_is_refused_after_a_hold_that_the_operator_has_not_seen(company):
+    stage(company)
+    company.tell("reset", "user:ana", seen_ms=0)
+    stage(company)
+    assert mail(company.session()).decision == "review"
+    held_ms = company.alerts[-1].time
+    with pytest.raises(CommandError, match="has had a held call or a block since"):
+        company.tell("reset", "user:ana", seen_ms=held_ms - 1)
+    company.tell("reset", "user:ana", seen_ms=held_ms + 1000)
+
+
 STEPS = [stage, lambda c, u: mail(c.session(u)), lambda c, u: c.session(u).run("rm -rf /")]
 
 

@@ -1,6 +1,8 @@
 """Memory across sessions, through two real workers."""
 
 import asyncio
+import json
+import signal
 import time
 from itertools import count
 
@@ -10,7 +12,8 @@ from srmgate import KafkaGate
 from srmgate.model.operator_command import to_command
 from srmgate.sdk.kafka.cluster import connection_to
 from srmgate.sdk.kafka.control import read_stop_switches, send_command
-from tests.worker.deployment import Deployment, eventually, keyed
+from tests.worker.chaos.supervisor import Supervisor
+from tests.worker.deployment import Deployment, eventually, keyed, session_key
 from tests.worker.traffic import session
 
 EXPORT = {"tool": "export_customers", "arguments": {"output_file": "venues.csv"}}
@@ -169,3 +172,33 @@ def test_both_workers_erase_their_sessions_of_a_user(fleet):
     assert stored(b"erikas-friend")
     commands = [each["command"] for each in fleet.values(fleet.topics.rulings)]
     assert {each.get("session_id") for each in commands if each["type"] == "erase"} == {*own, None}
+
+
+def test_the_next_owner_finishes_a_dead_workers_erasure_and_erases_a_damaged_session(deployment):
+    supervisor = Supervisor(deployment, "--partitions=1")
+    supervisor.start("a").await_ready()
+    own = {each["session_id"] for each in in_new_sessions(deployment, "ida", EXPORT, sessions=3)}
+    eventually(
+        lambda: getattr(stored_memory(deployment, "ida"), "version", 0) == 3, deployment.logs
+    )
+    deployment.await_judged()
+    supervisor.arm("a", "published", signal.SIGKILL)
+    erase = {"type": "erase", "target": "user:ida", "operator": "kim", "reason": "Asked"}
+    producer = deployment.librdkafka()
+    producer.produce(deployment.topics.control, json.dumps(erase))
+    producer.flush()
+    supervisor.await_triggered("a")
+    producer.produce(deployment.topics.changelog, b"\xff\xa3ida", session_key("damaged"))
+    producer.flush()
+    assert stored_memory(deployment, "ida")
+
+    supervisor.start("b").await_ready()
+    tell(deployment, "erase", session_id="damaged")
+    eventually(lambda: b"\xa3ida" not in b"".join(deployment.sessions().values()), deployment.logs)
+    assert stored_memory(deployment, "ida") is None
+    commands = [each["command"] for each in deployment.values(deployment.topics.rulings)]
+    assert {each.get("session_id") for each in commands} == {*own, None, "damaged"}
+    again = [session(1)[0] | {"session_id": name} for name in (*own, "damaged")]
+    deployment.send_with_aiokafka(keyed(again))
+    verdicts = deployment.await_verdicts(again)
+    assert {(each["turn"], each["decision"]) for each in verdicts} == {(1, "allow")}

@@ -6,6 +6,9 @@ from srmgate.console.erasure import erasure_since
 from srmgate.model.alert import Alert
 from srmgate.model.codec import encode_json
 
+POLICY_TARGET = "policy"
+"""The exceptions that operators have added are filed under this, beside other targets' rulings."""
+
 _MAX_CAMPAIGNS, _MAX_SESSIONS_EACH, _MAX_RULINGS = 1000, 1000, 5000
 
 
@@ -59,4 +62,6 @@ def _add_campaign(index: Connection, alert: Alert, when: int) -> None:
 
 def _target_of(alert: Alert) -> str:
     ruling = alert.unmapped.ruling
+    if ruling and ruling.exception:
+        return POLICY_TARGET
     return ruling.command.target if ruling and ruling.command else ""

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 from msgspec import Raw
 
 from srmgate.console.command_log import refused_commands
+from srmgate.console.fleet_index import POLICY_TARGET
 from srmgate.console.queries import LIST_LENGTH, Page, as_fields, entry, paged, within
 from srmgate.console.session_summary import decode_summary
 
@@ -32,7 +33,7 @@ def user(index: Connection, name: str, start: int = 0) -> Page:
         "total": total,
         "recalled": list(map(as_fields, recalled)),
         "campaigns": campaigns_with(index, "user_id", name),
-        "rulings": _rulings(index, f"user:{name}"),
+        "rulings": _rulings(index, "target = ?", f"user:{name}"),
     }
 
 
@@ -67,13 +68,18 @@ def campaigns_with(index: Connection, column: str, name: str) -> list[Page]:
 
 
 def stop_history(index: Connection) -> Page:
-    return {"rulings": _rulings(index, None), "refused": refused_commands(index, "")}
+    rulings = _rulings(index, "target != ?", POLICY_TARGET)
+    return {"rulings": rulings, "refused": refused_commands(index, "")}
+
+
+def added_exceptions(index: Connection) -> list[Raw]:
+    return _rulings(index, "target = ?", POLICY_TARGET)
 
 
 def latest_target_ruling(index: Connection) -> int:
     return int(index.execute("SELECT coalesce(max(rowid), 0) FROM target_rulings").fetchone()[0])
 
 
-def _rulings(index: Connection, target: str | None) -> list[Raw]:
-    find = "SELECT ruling FROM target_rulings WHERE target = coalesce(?, target) ORDER BY time DESC"
-    return [Raw(raw) for (raw,) in index.execute(f"{find} LIMIT ?", (target, _MAX_RULINGS))]
+def _rulings(index: Connection, condition: str, target: str) -> list[Raw]:
+    find = f"SELECT ruling FROM target_rulings WHERE {condition} ORDER BY time DESC LIMIT ?"
+    return [Raw(raw) for (raw,) in index.execute(find, (target, _MAX_RULINGS))]

@@ -34,7 +34,7 @@ def apply_update(
     """`record` is the one that is stored under `key_of(update)`."""
     if isinstance(update, UserUpdate):
         memory = record if isinstance(record, UserMemory) else UserMemory()
-        return FleetOutcome(users.updated(memory, update))
+        return FleetOutcome(users.updated(memory, update, received_ms))
     if isinstance(update, Sighting):
         campaign = record if isinstance(record, Campaign) else Campaign()
         return FleetOutcome(*campaigns.with_sighting(policy, campaign, update, received_ms))

@@ -38,7 +38,7 @@ def carry_out(
         return None, (_alert(policy, command, ruling),), ruling
     try:
         if command.type == "reset":
-            after: FleetRecord = _reset(record)
+            after: FleetRecord = _reset(record, command)
         else:
             command = replace(command, target=normal_target(command.target))
             stops = record if isinstance(record, StopSwitches) else StopSwitches()
@@ -48,6 +48,8 @@ def carry_out(
         kind, _, name = command.target.partition(":")
         command = replace(command, target=f"{kind}:{redact_known(name, 200).strip() or '?'}")
         return record, (), Ruling(command, received_ms, refused=str(error))
+    # The record drops the condition, so that `switches_after` need not meet it again.
+    command = replace(command, seen_ms=None)
     ruling = Ruling(command, received_ms, observed=policy.profile(None).observes)
     return after, (_alert(policy, command, ruling),), ruling
 
@@ -62,15 +64,24 @@ def switches_after(rulings: Iterable[Ruling]) -> StopSwitches:
     return stops
 
 
-def _reset(record: FleetRecord | None) -> UserMemory:
+def _reset(record: FleetRecord | None, command: Command) -> UserMemory:
     if not isinstance(record, UserMemory):
         raise CommandError("nothing is remembered of that user")
+    if _is_unseen(record.last_held_ms, command):
+        raise CommandError("the user has had a held call or a block since you saw the page")
     return UserMemory(record.version + 1)
+
+
+def _is_unseen(time_ms: int, command: Command) -> bool:
+    return command.seen_ms is not None and time_ms > command.seen_ms
 
 
 def _switched(stops: StopSwitches, command: Command, now_ms: int) -> StopSwitches:
     """A second `stop` of one target replaces the first, so it can change how long that lasts."""
     commands, active = with_command_id(stops.commands, command), stops.active(now_ms)
+    for each in active:
+        if each.target == command.target and _is_unseen(each.since, command):
+            raise CommandError(f"{each.operator} has set that switch since you saw the page")
     switches = [each for each in active if each.target != command.target]
     if command.type == "lift":
         if len(switches) == len(active):

@@ -15,7 +15,7 @@ _MAX_APPROVED = 256
 _MAX_BLOCKED_SESSIONS = 16
 
 
-def updated(memory: UserMemory, update: UserUpdate) -> UserMemory:
+def updated(memory: UserMemory, update: UserUpdate, received_ms: int = 0) -> UserMemory:
     work = memory.work + update.work
     since = work - FADES_AFTER
     actions = [each for each in memory.actions if each.work > since]
@@ -31,6 +31,7 @@ def updated(memory: UserMemory, update: UserUpdate) -> UserMemory:
         # The operator who releases a session has looked at what it did.
         blocked.pop(update.session, None)
         actions = [each for each in actions if each.session != update.session]
+    was_held = update.is_blocked or (update.action and update.action.was_held)
     return UserMemory(
         memory.version + 1,
         update.key_id or memory.key_id,
@@ -41,6 +42,7 @@ def updated(memory: UserMemory, update: UserUpdate) -> UserMemory:
         _with_transfers(memory.transfers, update, work),
         approved,
         dict(list(blocked.items())[-_MAX_BLOCKED_SESSIONS:]),
+        received_ms if was_held else memory.last_held_ms,
     )
 
 

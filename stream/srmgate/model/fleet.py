@@ -66,6 +66,8 @@ class UserMemory(_Record, frozen=True, tag="user"):
     approved: bytes = b""
     """The destinations of held actions that a person then approved."""
     blocked_sessions: dict[bytes, int] = {}
+    last_held_ms: int = 0
+    """When it last took in a held call or a blocked session. No verdict depends on this."""
 
 
 class UserUpdate(_Record, frozen=True, tag="user"):

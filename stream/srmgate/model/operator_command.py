@@ -50,6 +50,12 @@ class Command(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     `release` is refused if there is a later one, and `block` if a later one was a release.
     """
     target: Name = ""
+    seen_ms: Annotated[int, Meta(ge=0, lt=2**53)] | None = None
+    """The time up to which the operator saw the target, in epoch milliseconds.
+
+    `stop` and `lift` are refused if its switch was set later, and `reset` if a call of the user
+    was held later, or a session of theirs blocked.
+    """
 
     def __post_init__(self) -> None:
         if not self.operator.strip() or not self.reason.strip():
@@ -75,11 +81,23 @@ class Command(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         return given_ms + 1000 * (self.valid_seconds or APPROVAL_SECONDS)
 
 
+class AddedException(Struct, frozen=True):
+    """An exception that an operator has added to the policy, with the console's "Always allow"."""
+
+    operator: str
+    reason: str
+    rules: tuple[str, ...]
+    condition: str
+    """As it is written in the policy file."""
+    policy_before: str
+    policy_after: str
+
+
 class Ruling(Struct, frozen=True, omit_defaults=True):
     """The audit record of one command. If it was not carried out, `refused` says why."""
 
     command: Command | None
-    """None if the command could not be decoded."""
+    """None if the command could not be decoded, or if this records an `exception`."""
     time: int
     after_turn: int = 0
     """How many actions the session had made when the command was applied."""
@@ -90,6 +108,7 @@ class Ruling(Struct, frozen=True, omit_defaults=True):
     """An `erase` found no state of the session, or no memory of the user. An index may have one."""
     remains: tuple[str, ...] = ()
     """In the answer to an `erase`: what is still kept, where, and until when."""
+    exception: AddedException | None = None
 
 
 _decode = msgspec.json.Decoder(Command).decode

@@ -203,6 +203,12 @@ class Gate:
         self._call_on_alert(outcome.alerts)
         return outcome
 
+    def publish(self, alert: Alert) -> None:
+        """Put an alert that the caller has made on the record, beside the gate's own."""
+        with self._lock:
+            self._write_alerts((alert,))
+        self._call_on_alert((alert,))
+
     def _apply_to_fleet(self, command: Command) -> CommandOutcome:
         with self._lock:
             done = self._fleet.apply(self.policy, command, _now_ms(), self._write_alerts)

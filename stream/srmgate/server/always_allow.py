@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -11,18 +12,22 @@ from msgspec import Struct
 from starlette.exceptions import HTTPException
 
 from srmgate.console.call_view import EventView
+from srmgate.core import ocsf
 from srmgate.core.narrowest_exception import as_command, as_policy
 from srmgate.history.archive import Archive
 from srmgate.history.backtest import BacktestReport, run_backtest
 from srmgate.history.session import sessions_of
+from srmgate.model.alert import Alert, Unmapped
 from srmgate.model.codec import decode_event
 from srmgate.model.errors import InvalidEventError, PolicyError
-from srmgate.model.operator_command import ReasonText
+from srmgate.model.operator_command import AddedException, ReasonText, Ruling
+from srmgate.model.state import Incident
+from srmgate.model.verdict import Reason
 from srmgate.policy import Policy
 from srmgate.policy.editing import as_written, codes_to_except, one_line, with_exception
 from srmgate.policy.loader import policy_in, read_policy_file
 from srmgate.sdk.files import replace_file
-from srmgate.server.backends import Backend
+from srmgate.server.backends import Backend, EmbeddedBackend
 from srmgate.text.redaction import redact_known
 
 log = logging.getLogger(__name__)
@@ -46,7 +51,7 @@ class AlwaysAllow:
 
     async def preview(self, view: EventView, session_id: str | None) -> dict[str, Any]:
         """With a `backtest` if the server judges events, and an `obstacle` if it cannot write."""
-        policy, cache = self._backend.watch.policy, self._backend.recent_events
+        backend, policy = self._backend, self._backend.watch.policy
         codes = codes_to_except(policy, view.rules)
         answer: dict[str, Any] = {
             "exception": as_policy(view.case, codes),
@@ -54,9 +59,9 @@ class AlwaysAllow:
             "policy": policy.digest,
             "obstacle": self._obstacle(policy),
         }
-        if policy.path is None or cache is None:
+        if policy.path is None or not isinstance(backend, EmbeddedBackend):
             return answer
-        events = cache.latest_sessions(session_id, _MAX_EVENTS, _MAX_BYTES)
+        events = backend.recent_events.latest_sessions(session_id, _MAX_EVENTS, _MAX_BYTES)
         async with self._lock:
             report = await asyncio.to_thread(_backtest, events, policy, codes, view)
         shown = {"changed": report.changed[:_MAX_CHANGES_SHOWN], "count": len(report.changed)}
@@ -71,10 +76,12 @@ class AlwaysAllow:
         if policy.digest != asked.policy:
             raise HTTPException(409, "the policy has changed since the backtest. Try again")
         async with self._lock:
-            await asyncio.to_thread(_write, policy, view, operator, asked.reason)
+            added = await asyncio.to_thread(_write, policy, view, operator, asked.reason)
+        assert isinstance(self._backend, EmbeddedBackend)
+        self._backend.publish(_alert(policy, added))
 
     def _obstacle(self, policy: Policy) -> str | None:
-        if self._backend.recent_events is None:
+        if not isinstance(self._backend, EmbeddedBackend):
             return "The workers judge by their own policy file, which this server cannot change."
         if policy.path is None:
             return "This server has no policy file. Make one, and start it with --policy."
@@ -101,15 +108,16 @@ def _backtest(
         return run_backtest(sessions_of(archive), policy, _with_exception(policy, codes, view))
 
 
-def _write(policy: Policy, view: EventView, operator: str, reason: str) -> None:
-    """The record is a comment in the file, which goes where the policy goes, and a log line."""
+def _write(policy: Policy, view: EventView, operator: str, reason: str) -> AddedException:
+    """A comment in the file says who did this, since the file may be copied to other gates."""
     assert policy.path is not None
     if read_policy_file(policy.path) != policy.text:
         raise HTTPException(409, "the policy file has an edit that is not in force. Try again")
     codes = codes_to_except(policy, view.rules)
     if (edited := _with_exception(policy, codes, view)) is policy:
         raise HTTPException(409, "the policy has this exception already")
-    record = f"{operator} allowed {one_line(as_written(view.case))}: {redact_known(reason, 1024)}"
+    condition, reason = one_line(as_written(view.case)), redact_known(reason, 1024)
+    record = f"{operator} allowed {condition}: {reason}"
     record = "".join(each if each.isprintable() else "?" for each in record)
     text = (edited.text or b"") + f"# {datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {record}\n".encode()
     digest = policy_in(policy.path, text).digest
@@ -118,3 +126,18 @@ def _write(policy: Policy, view: EventView, operator: str, reason: str) -> None:
     except OSError as error:
         raise HTTPException(409, f"the policy file cannot be written: {error.strerror}") from None
     log.info("Policy %s has become %s: %s", policy.digest, digest, record)
+    return AddedException(operator, reason, tuple(codes), condition, policy.digest, digest)
+
+
+def _alert(policy: Policy, added: AddedException) -> Alert:
+    ruling = Ruling(None, int(time.time() * 1000), exception=added)
+    title = f"{added.operator} added an exception to {', '.join(added.rules)}"
+    update = ocsf.Update(
+        subject=("exception", added.policy_after, None),
+        title=title,
+        reasons=(Reason("exception", f"{title}: {added.reason}", ()),),
+        treatment=ocsf.APPROVED,
+        risk=0.0,
+        about=Unmapped(None, None, None, "", "", 0, "allow", policy.digest, ruling=ruling),
+    )
+    return ocsf.finding(policy, Incident(1, ocsf.MEDIUM, added.rules), update, ruling.time)

@@ -8,7 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from typing import Protocol
 
-from srmgate.console.feed import IndexFeed, RecentEventCache
+from srmgate.console.feed import IndexFeed
 from srmgate.console.records import EventLocation
 from srmgate.model.alert import Alert
 from srmgate.model.codec import encode_json
@@ -30,8 +30,6 @@ class Backend(Protocol):
     watch: PolicyWatch
     text_is_gone: str
     """What the console shows for an event that `texts` can no longer return."""
-    recent_events: RecentEventCache | None
-    """None if the server does not judge events itself."""
 
     async def judge(self, event: Event | LargeEvent, raw: bytes, wait: float) -> Verdict | None:
         """The verdict on an action. A `review` waits up to `wait` seconds for an operator.
@@ -85,7 +83,7 @@ class EmbeddedBackend:
         self.metrics.count_sessions = gate.count_sessions
         self.alert_listeners: list[Callable[[Alert], None]] = [feed.note_alert]
         self._gate, self._feed = gate, feed
-        self.recent_events: RecentEventCache | None = feed.recent_events
+        self.recent_events, self.publish = feed.recent_events, gate.publish
         # The gate keeps order too, but by blocking the caller, which the event loop cannot afford.
         self._order = SessionOrder()
         self._loop = asyncio.get_running_loop()

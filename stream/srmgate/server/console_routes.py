@@ -147,9 +147,12 @@ class Console:
     async def rule(self, request: Request) -> Response:
         reason = describe_reason(self._backend.watch.policy, request.query_params.get("code", ""))
         number = _number(request, "entry") or 0
-        return await self._page(
-            request, lambda index: {"rule": reason, "entry": queries.entry(index, number)}
-        )
+
+        def query(index: Connection) -> queries.Page:
+            added = fleet_queries.added_exceptions(index)
+            return {"rule": reason, "entry": queries.entry(index, number), "added": added}
+
+        return await self._page(request, query)
 
     async def texts(self, request: Request) -> Response:
         self._access.operator_of(request.headers)
@@ -216,6 +219,7 @@ class Console:
         self, request: Request, query: Callable[..., queries.Page], *arguments: Any
     ) -> Response:
         operator, since = self._access.operator_of(request.headers), _number(request, "since")
+        now_ms = int(time.time() * 1000)
 
         def read(index: Connection) -> queries.Page:
             page, facts = query(index, *arguments), read_facts(index)
@@ -232,7 +236,7 @@ class Console:
             }
 
         # Asked first, so that an index that is restored meanwhile is not shown as empty and sound.
-        about = {"operator": operator, "problem": self._indexer.problem}
+        about = {"operator": operator, "problem": self._indexer.problem, "time": now_ms}
         return json_response(await self._query_index(read) | about)
 
     def _mode(self, latest: LatestPolicy) -> Mode:

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Callable, Collection
 
 from aiokafka.errors import KafkaError
 
-from srmgate.console.feed import RecentEventCache
 from srmgate.console.kafka_reader import events_at
 from srmgate.console.records import EventLocation
 from srmgate.model.errors import InvalidEventError
@@ -31,7 +30,6 @@ _PROBE_SECONDS = 2
 
 class KafkaBackend:
     text_is_gone = "The text is not kept: Kafka no longer has this event."
-    recent_events: RecentEventCache | None = None
 
     def __init__(
         self,

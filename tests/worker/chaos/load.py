@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from itertools import count
 from random import Random
 
+from msgspec.structs import replace
+
 from srmgate.core import decide
 from srmgate.fleet.users import updated
 from srmgate.model.codec import decode_event, encode_json
@@ -139,7 +141,9 @@ class Load:
 
     def _stored_users(self) -> dict[str, UserMemory]:
         records = self._deployment.fleet_records()
-        return {key: each for key, each in records.items() if isinstance(each, UserMemory)}
+        users = {key: each for key, each in records.items() if isinstance(each, UserMemory)}
+        # That time is a reading of the worker's clock.
+        return {key: replace(each, last_held_ms=0) for key, each in users.items()}
 
 
 def _is_of_a_session(published: dict) -> bool:

@@ -56,7 +56,8 @@ export function campaignPage(query, refresh) {
     title: campaignName(id),
     node: [
       h("div", { class: "title" }, h("div", {}, h("h1", { class: "name" }, campaignName(id)), about),
-        stopButton("Set a stop switch")),
+        // This page shows no switch, so its command replaces none.
+        stopButton("Set a stop switch", () => 0)),
       call, sessions,
     ],
     query: () => query,

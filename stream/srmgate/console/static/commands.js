@@ -98,8 +98,11 @@ export function sessionButton(type, session_id, shownPage) {
   return h("button", { class: type, click, disabled: true }, COMMAND_TEXTS[type][0]);
 }
 
-/** With no `target`, the dialog asks for one. */
-export function stopButton(label, target) {
+/** The time of the latest switch that a page shows. A command does not apply to a later one. */
+export const latestSwitch = (stops) => Math.max(0, ...stops.map((each) => each.since));
+
+/** With no `target`, the dialog asks for one. `seen` gives the command's `seen_ms`. */
+export function stopButton(label, seen, target) {
   function click() {
     const kind = h("select", {}, TARGET_KINDS.map((each) => h("option", {}, each)));
     const name = h("input", { required: true, maxlength: 1000, autocomplete: "off", autofocus: true });
@@ -108,7 +111,7 @@ export function stopButton(label, target) {
       h("label", {}, "For how long", length)];
     const entered = () =>
       ({ target: target ?? `${kind.value}:${name.value.trim()}`, valid_seconds: Number(length.value) || null });
-    confirmCommand({ type: "stop", target }, target ? `the ${targetName(target)}` : "it everywhere", detail, { entered });
+    confirmCommand({ type: "stop", target, seen_ms: seen() }, target ? `the ${targetName(target)}` : "it everywhere", detail, { entered });
   }
   return h("button", { class: "stop", click }, label);
 }
@@ -118,9 +121,9 @@ export function eraseUserButton(target) {
   return h("button", { class: "erase", click }, "Erase");
 }
 
-export function targetButton(type, target) {
+export function targetButton(type, seen, target) {
   const subject = `the ${type === "lift" ? "stop" : "memory"} of the ${targetName(target)}`;
-  const click = () => confirmCommand({ type, target }, subject);
+  const click = () => confirmCommand({ type, target, seen_ms: seen() }, subject);
   return h("button", { class: type, click }, type === "lift" ? "Lift" : "Reset memory");
 }
 

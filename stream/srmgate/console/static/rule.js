@@ -2,7 +2,7 @@
 
 import { alwaysAllowButton } from "./always-allow.js";
 import { h, update } from "./dom.js";
-import { badge, route, ruleLink, section, sessionLink, turnLink } from "./components.js";
+import { badge, route, ruleLink, section, sessionLink, turnLink, when } from "./components.js";
 import { EventTexts } from "./event-text.js";
 
 const DECISIONS = {
@@ -43,6 +43,9 @@ function drawRemedy(code, rule, entry) {
   ];
 }
 
+const drawAdded = ({ time, exception }) => h("li", {},
+  h("b", {}, `${exception.operator}: ${exception.reason}`), codeBlock(exception.condition), when(time));
+
 export function rulePage(query, refresh) {
   const { code = "" } = query;
   const texts = new EventTexts(refresh);
@@ -53,17 +56,21 @@ export function rulePage(query, refresh) {
     entry.reasons?.filter((each) => each.code === code).map((each) => h("p", {}, each.message)),
     texts.draw(entry),
   ];
-  const draw = ([rule, entry]) => [
+  const draw = ([rule, entry, added]) => [
     section("What it means", drawMeaning(rule)),
     entry && section("How this call was read", drawCall(entry)),
     (rule?.conditions || rule?.remedy) &&
       section(rule.conditions ? "How to allow the case" : "What to do", drawRemedy(code, rule, entry)),
+    added.length && section("Exceptions added here", h("ul", { class: "log" }, added.map(drawAdded))),
   ];
   return {
     title: code,
     node: [h("h1", { class: "name" }, code), body,
       h("a", { href: route("sessions", { search: `code:${code}` }) }, "Sessions with this reason")],
     query: () => query,
-    show: (page) => update(body, [page.rule, page.entry && texts.attachTo([page.entry])[0]], draw),
+    show(page) {
+      const added = page.added.filter((each) => each.exception.rules.includes(code));
+      update(body, [page.rule, page.entry && texts.attachTo([page.entry])[0], added], draw);
+    },
   };
 }

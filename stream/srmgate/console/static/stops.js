@@ -1,6 +1,6 @@
 // The stop switches that are on, and the record of who set and lifted them.
 
-import { stopButton, targetButton } from "./commands.js";
+import { latestSwitch, stopButton, targetButton } from "./commands.js";
 import { h, update, updateList } from "./dom.js";
 import { rulingLog, section, targetName, userLink, when } from "./components.js";
 
@@ -12,18 +12,20 @@ function drawSwitch(stop) {
   return [
     h("div", {}, h("b", { class: "name" }, title), h("p", {}, reason),
       h("p", { class: "muted" }, `Set by ${operator} at `, when(since), ", ", stopLength(stop))),
-    targetButton("lift", target),
+    targetButton("lift", () => since, target),
   ];
 }
 
 export function stopsPage() {
   const [list, note, history] = [h("ul", { class: "log switches" }), h("p"), h("div")];
+  let seen = 0;
   return {
     title: "Stop switches",
-    node: [h("div", { class: "title" }, h("h1", {}, "Stop switches"), stopButton("Set a stop switch")),
+    node: [h("div", { class: "title" }, h("h1", {}, "Stop switches"), stopButton("Set a stop switch", () => seen)),
       section("On now", note, list), section("History", history)],
     query: () => ({}),
     show({ stops, stops_problem, rulings, refused, mode }) {
+      seen = latestSwitch(stops);
       const isObserved = mode.observes || mode.except_roles?.length > 0;
       update(note, [stops_problem, stops.length > 0, isObserved], ([problem, any]) => {
         if (problem) return h("span", { class: "failure" }, `The switches cannot be read: ${problem}.`);

@@ -1,6 +1,6 @@
 // The page of one user: their sessions, what the gate recalled across them, and any stop switch.
 
-import { eraseUserButton, stopButton, targetButton } from "./commands.js";
+import { eraseUserButton, latestSwitch, stopButton, targetButton } from "./commands.js";
 import { h, update } from "./dom.js";
 import {
   badge, campaignLinks, counted, escapeInvisible, pager, rulingLog, section, sessionLink, shortId, turnLink, when,
@@ -34,6 +34,8 @@ export function userPage(query) {
   const [buttons, foot] = [h("div", { class: "buttons" }), h("div", { class: "pager" })];
   const [campaigns, recalled, rulings] = [h("div"), h("div"), h("div")];
   const table = sessionTable();
+  let shown;
+  const seenSwitch = () => latestSwitch(shown.stops);
   return {
     title: shortId(id),
     node: [
@@ -44,14 +46,17 @@ export function userPage(query) {
     ],
     query: () => query,
     show(page) {
+      shown = page;
       const stop = page.stops.find((each) => each.target === target);
       update(about, [stop, page.total, page.stops_problem, page.mode.observes], ([, total, problem, observes]) => [
         stop && [observes ? badge("blocked would", "Would stop") : badge("blocked", "Stopped"), stopLength(stop), " · "],
         problem && h("span", { class: "failure" }, "It is not known whether this user is stopped. "),
         total ? counted(total, "session") : "The console has no session of this user.",
       ]);
-      update(buttons, Boolean(stop), (isStopped) =>
-        [eraseUserButton(target), targetButton("reset", target), isStopped ? targetButton("lift", target) : stopButton("Stop", target)]);
+      update(buttons, Boolean(stop), (isStopped) => [
+        eraseUserButton(target), targetButton("reset", () => shown.time, target),
+        isStopped ? targetButton("lift", seenSwitch, target) : stopButton("Stop", seenSwitch, target),
+      ]);
       update(campaigns, page.campaigns, campaignLinks);
       table.node.hidden = !page.total;
       table.show(page.items, query);
