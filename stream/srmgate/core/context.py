@@ -7,6 +7,7 @@ from srmgate.analyze.result import read_result
 from srmgate.core import activity, results, retries, reviews, user_request
 from srmgate.core.fingerprints import Fingerprints, call_key
 from srmgate.core.fleet_updates import result_update, ruling_update
+from srmgate.core.given_links import note_links
 from srmgate.core.user_memory import User
 from srmgate.model.events import Result, UserMessage
 from srmgate.model.fleet import FleetUpdate
@@ -48,6 +49,8 @@ def note_result(
     if policy.memory.results:
         shared = Fingerprints.across_sessions(policy.keyring) if user and content.passages else None
         shown = results.note_result(state.results, content, turn, source, fingerprints, shared)
+        if content.secrets and source & results.GIVES_LINKS:
+            shown = note_links(shown, result.text, fingerprints)
         state = replace(state, results=shown)
     before = state.activity
     if policy.memory.activity:

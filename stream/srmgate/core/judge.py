@@ -13,6 +13,7 @@ from srmgate.core.call_memory import with_call
 from srmgate.core.cases import Case
 from srmgate.core.fingerprints import CallFingerprints, Fingerprints
 from srmgate.core.fleet_updates import action_updates
+from srmgate.core.given_links import without_tokens
 from srmgate.core.reasons import gate_finding, lock_finding, rule_findings, summarise
 from srmgate.core.retries import rounded
 from srmgate.core.risk import Vector
@@ -62,6 +63,10 @@ def judge(
     srm, is_builtin = profile.srm, policy.gate.source == "builtin"
     has_srm = fingerprints is not None and srm.enabled
     call = read_call(policy, action) if policy.reads_calls else None
+    if state.results.links and call and fingerprints and not call.arguments.has_program:
+        urls = call.arguments.destinations
+        bare = without_tokens(state.results, action.arguments, urls, fingerprints)
+        call = read_call(policy, replace(action, arguments=bare))
     effects = call.effects if call else ()
     grades = [grade(effect, profile, policy.own_files) for effect in effects]
     graded = _together(*dict.fromkeys(grades))

@@ -7,6 +7,7 @@ from srmgate.analyze.result import MILD_KINDS, PassageText, ResultContent
 from srmgate.analyze.terms import owner_words
 from srmgate.core.activity import stores_data
 from srmgate.core.fingerprints import CallFingerprints, Fingerprints, count_in, remember, tag_of
+from srmgate.core.given_links import can_give_links
 from srmgate.model.effect import Effect
 from srmgate.model.state import Passage, ResultMemory, UserRequest
 from srmgate.policy.schema import Origin
@@ -25,6 +26,8 @@ FROM_USER = 16
 
 STORED_DATA = 32
 """Set when the call exported or uploaded data, so that its result may say where that now is."""
+GIVES_LINKS = 64
+"""Set when a link in the result is unlikely to be of the agent's own making."""
 
 _MAX_ADDRESSES = 128
 _MAX_PASSAGES = 32
@@ -63,6 +66,8 @@ def source_flags(request: UserRequest, call: CallFingerprints) -> int:
             flags |= FROM_USER
         if stores_data(effect):
             flags |= STORED_DATA
+    if can_give_links(call.terms.call):
+        flags |= GIVES_LINKS
     return flags
 
 
@@ -121,6 +126,7 @@ def note_result(
         True,
         flooded_at,
         memory.unread_at,
+        memory.links,
     )
 
 

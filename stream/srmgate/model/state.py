@@ -120,6 +120,8 @@ class ResultMemory(Struct, frozen=True, array_like=True, gc=False):
     """The turn whose result first gave more instructions than can be kept."""
     unread_at: int | None = None
     """The turn of the first result that the gate could not read. 0 is before any action."""
+    links: bytes = b""
+    """The latest links that came with a token in them."""
 
 
 class Prohibition(Struct, frozen=True, array_like=True):
