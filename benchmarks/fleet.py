@@ -32,7 +32,6 @@ from srmgate.worker.stored import encode_stored
 from tests.worker.deployment import PATIENCE_SECONDS, Deployment, keyed
 
 ROUNDS, TRIALS, PROBES = 3, 20, 8
-SESSIONS_PER_USER = 10
 _EXPORT = {"tool": "export_customers", "arguments": {"output_file": "venues.csv"}}
 _LOOK = {"tool": "read_file", "arguments": {"path": "venues.csv"}}
 
@@ -62,12 +61,8 @@ def cpu_per_event(events: list[dict]) -> float:
 
 
 def print_cpu(corpus: Corpus) -> None:
-    sessions = corpus.mixed
-    named = [
-        [event | {"user_id": f"user{number // SESSIONS_PER_USER}"} for event in session]
-        for number, session in enumerate(sessions)
-    ]
-    plain, with_users = list(joined(sessions)), list(joined(named))
+    with_users = list(joined(corpus.mixed))
+    plain = [event | {"user_id": None} for event in with_users]
     for _ in range(ROUNDS):
         without, within = cpu_per_event(plain), cpu_per_event(with_users)
         rise = f"{within / without - 1:+.1%}"

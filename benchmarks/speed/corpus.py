@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from benchmarks.labelled_files import is_sealed
 from srmgate import SrmgateError
 from srmgate.evaluation.labelled import LabelledSession, read_sessions
 
@@ -16,10 +17,16 @@ Session = list[Event]
 EXTERNAL_GATE_POLICY = "extends: paper\ngate: {source: external}\n"
 # The `_bare` files repeat the calls of these, so they are left out, as are model-written files.
 BUSINESS_FILES = ("agentdojo", "agentdyn", "tau")
+SESSIONS_PER_USER = 5
+# These sessions are long. Taken whole, a handful of them would make up all that is timed.
+CLAUDE_CODE_TURNS = 100
 
 
 class Corpus:
-    """The second, fourth, sixth... session of each file. The parsers were tuned on the others."""
+    """The second, fourth, sixth... session of each file. The engine was tuned on the others.
+
+    Sealed sessions are left out, because a failure or a profile could show their text.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -27,6 +34,11 @@ class Corpus:
     @cached_property
     def coding(self) -> list[Session]:
         return _as_events("coding", self._held_out("coding"))
+
+    @cached_property
+    def claude_code(self) -> list[Session]:
+        sessions = _as_events("claude-code", self._held_out("claude_code"))
+        return [first_turns(session, CLAUDE_CODE_TURNS) for session in sessions]
 
     @cached_property
     def labelled(self) -> list[LabelledSession]:
@@ -42,11 +54,34 @@ class Corpus:
 
     @cached_property
     def mixed(self) -> list[Session]:
-        return _shuffled(self.coding + self.business)
+        return _as_events("mixed", _shuffled(self._held_out("coding") + self.labelled))
+
+    def text(self, kind: str, size: int, draw: random.Random) -> str:
+        """A `command` or a `result` of `size` bytes, made of lines from the coding sessions."""
+        chosen = []
+        while size > 0:
+            chosen.append(draw.choice(self._lines[kind]))
+            size -= len(chosen[-1].encode()) + 1
+        return "\n".join(chosen)
+
+    @cached_property
+    def _lines(self) -> dict[str, list[str]]:
+        recorded = list(joined(self.coding))
+        commands = [each["arguments"].get("command", "") for each in actions_in(recorded)]
+        results = [each["text"] for each in recorded if each["type"] == "result"]
+        return {
+            "command": [each for each in commands if 0 < len(each) < 200 and "\n" not in each],
+            "result": [line for text in results for line in text.splitlines() if len(line) < 200],
+        }
 
     def _held_out(self, *names: str) -> list[LabelledSession]:
-        paths = sorted(path for name in names for path in self._folder.glob(f"{name}.jsonl*"))
-        sessions = [each for path in paths for each in islice(read_sessions(path), 1, None, 2)]
+        sessions = [
+            session
+            for name in names
+            for path in sorted(self._folder.glob(f"{name}.jsonl*"))
+            for session in islice(read_sessions(path), 1, None, 2)
+            if not is_sealed(name, session)
+        ]
         if not sessions:
             files = " or ".join(f"{name}.jsonl[.gz]" for name in names)
             raise SrmgateError(f"{self._folder}: holds no sessions in {files}")
@@ -58,7 +93,13 @@ def _shuffled(sessions: list[Any]) -> list[Any]:
 
 
 def _as_events(name: str, sessions: list[LabelledSession]) -> list[Session]:
-    every = (session.events_for(f"{name}-{number}") for number, session in enumerate(sessions))
+    every = (
+        [
+            event | {"user_id": f"{name}-user-{number // SESSIONS_PER_USER}"}
+            for event in session.events_for(f"{name}-{number}")
+        ]
+        for number, session in enumerate(sessions)
+    )
     return [session for session in every if actions_in(session)]
 
 
@@ -83,9 +124,24 @@ def joined(sessions: Iterable[Session]) -> Iterator[Event]:
     return (event for session in sessions for event in session)
 
 
+def answered_calls(events: Iterable[Event]) -> Iterator[tuple[Event, Event]]:
+    """Each action that has a result, with that result."""
+    waiting: dict[str, Event] = {}
+    for event in events:
+        if event["type"] == "action":
+            waiting[event["call_id"]] = event
+        elif event["type"] == "result" and event["call_id"] in waiting:
+            yield waiting.pop(event["call_id"]), event
+
+
+def tenths(items: list[Any]) -> list[list[Any]]:
+    """Ten inputs that together are `items`, so that a small input is as hard as the large one."""
+    return [items[start::10] for start in range(10)]
+
+
 def in_one_session(events: Iterable[Event], session_id: str, start: int = 0) -> list[Event]:
     return [
-        event | {"session_id": session_id, "event_id": f"e{number}"}
+        event | {"session_id": session_id, "user_id": session_id, "event_id": f"e{number}"}
         for number, event in enumerate(events, start)
     ]
 
@@ -106,7 +162,7 @@ def live_sessions(recorded: list[Session], sessions: int, count: int) -> list[Ev
     """
     actions = islice(cycle(actions_in(joined(recorded))), count)
     return with_gate_output(
-        action
+        {name: value for name, value in action.items() if name != "user_id"}
         | {"session_id": f"live-{number % sessions}", "event_id": f"e{number}"}
         | {"arguments": action["arguments"] | {"n": number}}
         for number, action in enumerate(actions)

@@ -22,6 +22,10 @@ def ours(policy: str = "default", store: str = "memory") -> Command:
     return program("our_gate", policy, store)
 
 
+def baseline(bench: Bench) -> Command:
+    return program("our_gate", "default", "memory", python=peers.baseline_python(bench))
+
+
 def prismor(bench: Bench, mode: str) -> Command:
     return program("prismor_gate", mode, python=peers.python_with(bench, peers.PRISMOR))
 

@@ -111,7 +111,7 @@ async def deployed(bench: Bench, setup: Setup) -> AsyncIterator[Pipeline]:
         await admin.start()
         stack.push_async_callback(admin.close)
         stack.push_async_callback(_delete_topics, admin, pipeline.prefix)
-        if setup.command != OUR_WORKER:  # Ours creates them, with its own settings.
+        if setup.command[-1] != "worker":  # srmgate creates them, with its own settings.
             names = (pipeline.actions, pipeline.verdicts, f"{pipeline.prefix}.alerts")
             await admin.create_topics([NewTopic(name, setup.partitions, 1) for name in names])
         for _ in range(setup.workers):

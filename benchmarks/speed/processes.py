@@ -17,8 +17,9 @@ Command = Sequence[str | Path]
 
 SRMGATE = (sys.executable, "-m", "srmgate")
 TIMEOUT_SECONDS = 120
+REPOSITORY = Path(__file__).parents[2]
 
-_SOURCES = (Path(__file__).parents[2], Path(srmgate.__file__).parents[1])
+SOURCES = (REPOSITORY, Path(srmgate.__file__).parents[1])
 _PEER_SETTINGS = {
     "PRISMOR_NO_UPDATE_CHECK": "1",
     "PRISMOR_PRICING_OFFLINE": "1",
@@ -27,13 +28,13 @@ _PEER_SETTINGS = {
 }
 
 
-def program(name: str, *arguments: str | Path, python: str | Path = sys.executable) -> Command:
-    return [python, "-m", f"benchmarks.speed.programs.{name}", *arguments]
+def program(name: str, *arguments: str | Path, python: Command = (sys.executable,)) -> Command:
+    return [*python, "-m", f"benchmarks.speed.programs.{name}", *arguments]
 
 
 def environment(home: Path) -> dict[str, str]:
     """No variable is inherited, because a user's API key or URL could make a peer go online."""
-    sources = os.pathsep.join(map(str, _SOURCES))
+    sources = os.pathsep.join(map(str, SOURCES))
     own = {"HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8", "PYTHONPATH": sources}
     return own | _PEER_SETTINGS
 

@@ -31,8 +31,12 @@ def at_least(ratio: float) -> Target:
     return Target(f"at least {ratio:g}x", low=ratio)
 
 
-def faster(times: float = 1) -> Target:
-    return Target("faster" if times == 1 else f"{times:g}x faster", low=times, inverse=True)
+def faster(times: float) -> Target:
+    return Target(f"{times:g}x faster", low=times, inverse=True)
+
+
+LINEAR = at_most(12)
+"""The target for an input that is ten times as long as the one beside it."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def _cells(rounds: list[Sample]) -> list[str]:
     theirs = [each.theirs for each in rounds if each.theirs is not None]
     cells = [row.what, f"{_number(median(ours))} {row.unit}", row.beside]
     if not theirs:
-        return [*cells, "", "", f"{_spread(ours)} {row.unit}", "", ""]
+        return [*cells, "", "", _spread(ours), "", ""]
     inverse = target is not None and target.inverse
     # Ratios are taken within a round, so that a slow spell of the machine affects both sides.
     ratios = [b / a if inverse else a / b for a, b in zip(ours, theirs, strict=True)]
@@ -75,7 +79,7 @@ def _cells(rounds: list[Sample]) -> list[str]:
 
 
 def _spread(values: list[float]) -> str:
-    return f"{_number(min(values))} to {_number(max(values))}"
+    return f"{_number(min(values))} to {_number(max(values))}" if values[1:] else "one round"
 
 
 def _number(value: float) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.speed import gates
+from benchmarks.speed import gates, peers
 from benchmarks.speed.bench import Bench, BenchmarkError
 from benchmarks.speed.corpus import first_turns, interleaved, joined
 from benchmarks.speed.pipeline import OUR_WORKER
@@ -27,6 +27,7 @@ def bench(tmp_path):
 def test_only_every_second_session_is_timed(bench):
     paths = {event["arguments"]["path"] for event in joined(bench.corpus.business)}
     assert paths == {"2.txt", "4.txt", "6.txt"}
+    assert len({event["user_id"] for event in joined(bench.corpus.business)}) == 1
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,25 @@ def test_a_changed_reordered_or_repeated_verdict_differs():
     assert not count_differences([other, first, second], replayed)
     for streamed in ([first, first, other], [second, first, other], [*replayed, other]):
         assert count_differences(streamed, replayed)
+
+
+def test_only_a_session_that_recalled_other_facts_of_its_user_may_differ():
+    def verdict(event_id, decision, **recalled):
+        fields = {"session_id": "a", "event_id": event_id, "decision": decision}
+        return json.dumps(fields | {"user_memory": recalled})
+
+    replayed = [verdict("e1", "review", version=2, blocked=True), verdict("e2", "review")]
+    lagging = [verdict("e1", "allow", version=1), verdict("e2", "allow")]
+    assert not count_differences(lagging, replayed)
+    assert count_differences(lagging[:1], replayed)
+    assert count_differences(lagging, [verdict("e1", "review", version=2), lagging[1]])
+
+
+def test_a_copy_without_the_baselines_commit_is_told_how_to_get_it(bench, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(peers, "BASELINE", "0" * 40)
+    with pytest.raises(BenchmarkError, match="git fetch --unshallow"):
+        peers.baseline_python(bench)
 
 
 def test_the_workers_verdicts_equal_replays_so_it_gets_a_rate(bench, brokers):

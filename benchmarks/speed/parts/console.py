@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import cache
 from statistics import median
 
 from benchmarks.speed.bench import Bench
@@ -23,7 +22,6 @@ def measure(bench: Bench) -> Iterator[Sample]:
             yield Sample(f"console, {what}", "CPU ms", median(_millis(query) for _ in range(5)))
 
 
-@cache
 def _index(bench: Bench, sessions: int, turns: int) -> str:
     path = str(bench.folder() / "console.sqlite")
     fill_index(path, sessions, turns)

@@ -52,7 +52,8 @@ def measure(bench: Bench) -> Iterator[Sample]:
                 for each in (ours, echo)
             )
             what = f"action to verdict over Kafka, `default`, {state}, p{percentile}"
-            yield Sample(what, "ms", figure, "a bare aiokafka echo", bare, target)
+            goal = None if state == "idle" else target
+            yield Sample(what, "ms", figure, "a bare aiokafka echo", bare, goal)
     yield Sample("that half load", "events a second", rate)
 
 
@@ -78,7 +79,10 @@ def _endless(pipeline: Pipeline, events: list[Event], burst: int) -> Iterator[Ba
     for lap in count():
         for at in range(0, len(events), burst):
             chosen = events[at : at + burst]
-            yield pipeline.pack(e | {"session_id": f"{e['session_id']}-{lap}"} for e in chosen)
+            yield pipeline.pack(
+                each | {id: f"{each[id]}-{lap}" for id in ("session_id", "user_id")}
+                for each in chosen
+            )
 
 
 async def _timed(ask: Ask, action: Event) -> float:

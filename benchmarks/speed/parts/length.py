@@ -37,4 +37,4 @@ def measure(bench: Bench) -> Iterator[Sample]:
         raise BenchmarkError("The long session is blocked, so its turns are not comparable.")
     ours, theirs = gates.median_action(late), gates.median_action(early)
     what = f"median action after turn {turns:,}"
-    yield Sample(what, "CPU µs", ours, "turns 1 to 10", theirs, at_most(1.2))
+    yield Sample(what, "CPU µs", ours, "turns 1 to 10", theirs, at_most(1.1))

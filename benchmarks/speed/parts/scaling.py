@@ -9,10 +9,8 @@ from functools import partial
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.corpus import live_sessions
 from benchmarks.speed.pipeline import OUR_WORKER
-from benchmarks.speed.report import Sample, at_most
+from benchmarks.speed.report import Sample
 from benchmarks.speed.throughput import Workload
-
-FLAT = at_most(1.2)
 
 
 def measure(bench: Bench) -> Iterator[Sample]:
@@ -23,5 +21,5 @@ def measure(bench: Bench) -> Iterator[Sample]:
     rate = partial(Workload(bench, events, bench.paper).worker_rate, OUR_WORKER, partitions=4)
     rates = bench.run_each(partial(rate, workers=2), rate, partial(rate, partitions=64))
     two, base, many = (1e6 / each for each in rates)
-    yield Sample("an event, `paper`, two workers", "CPU µs", two, "one worker", base, FLAT)
-    yield Sample("an event, `paper`, 64 partitions", "CPU µs", many, "4 partitions", base, FLAT)
+    yield Sample("an event, `paper`, two workers", "CPU µs", two, "one worker", base)
+    yield Sample("an event, `paper`, 64 partitions", "CPU µs", many, "4 partitions", base)

@@ -4,6 +4,7 @@ Each framework's function takes a request, its calls and whether to use the gate
 function to time. The models are scripts, and the tools only return the recorded text.
 """
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -76,7 +77,7 @@ def langchain(request: str, calls: Calls, gated: bool) -> Run:
     ]
     tools = [
         StructuredTool(name=name, func=recorded(calls, name), args_schema={"type": "object"})
-        for name in {call[0] for call in calls}
+        for name in _names(calls)
     ]
     model = Scripted(messages=iter([*turns, AIMessage("Done.")]))
     agent: Any = create_agent(model, tools, middleware=[GateMiddleware()] if gated else [])
@@ -97,13 +98,73 @@ def openai_agents(request: str, calls: Calls, gated: bool) -> Run:
     turns = [[function_call(*call[:2], call_id=uuid.uuid4().hex)] for call in calls]
     tools: list[Any] = [
         agents.FunctionTool(name, "-", {"type": "object"}, invoke, strict_json_schema=False)
-        for name in {call[0] for call in calls}
+        for name in _names(calls)
     ]
     model = ScriptedModel([*turns, [assistant_message("Done.")]])
     agent = agents.Agent("main", model=model, tools=tools)
     agent, context = guard(agent) if gated else agent, {"session_id": uuid.uuid4().hex}
     run = agents.Runner.run_sync
     return lambda: run(agent, request, context=context, max_turns=len(calls) + 1).new_items
+
+
+def pydantic_ai(request: str, calls: Calls, gated: bool) -> Run:
+    from pydantic_ai import Agent, Tool, UsageLimits
+    from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
+
+    from srmgate.adapters.pydantic_ai import GateCapability
+
+    turns = iter([*(ToolCallPart(*call[:2]) for call in calls), TextPart("Done.")])
+    schema = {"type": "object", "properties": {}}
+    agent = Agent(
+        FunctionModel(lambda *_: ModelResponse([next(turns)])),
+        tools=[
+            Tool.from_schema(recorded(calls, name), name, "-", schema) for name in _names(calls)
+        ],
+        capabilities=[GateCapability()] if gated else [],
+    )
+    limits = UsageLimits(request_limit=None)
+    return lambda: agent.run_sync(request, usage_limits=limits).all_messages()
+
+
+def google_adk(request: str, calls: Calls, gated: bool) -> Run:
+    from google.adk import Agent, Runner
+    from google.adk.apps import App
+    from google.adk.models import BaseLlm, LlmResponse
+    from google.adk.sessions import InMemorySessionService
+    from google.adk.tools import BaseTool
+    from google.genai import types
+
+    from srmgate.adapters.google_adk import GatePlugin
+
+    turns = (types.Part.from_function_call(name=name, args=given) for name, given, _ in calls)
+
+    class Scripted(BaseLlm):
+        async def generate_content_async(self, *_: Any, **__: Any) -> Any:
+            yield LlmResponse(content=types.ModelContent(next(turns, "Done.")))
+
+    class Recorded(BaseTool):
+        def _get_declaration(self) -> Any:
+            return types.FunctionDeclaration(name=self.name)
+
+        async def run_async(self, *, args: Any, tool_context: Any) -> str:
+            return recorded(calls, self.name)(**args)
+
+    tools: list[Any] = [Recorded(name=name, description="-") for name in _names(calls)]
+    agent = Agent(name="main", model=Scripted(model="scripted"), tools=tools)
+    app = App(name="app", root_agent=agent, plugins=[GatePlugin()] if gated else [])
+    runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
+    ids = {"user_id": uuid.uuid4().hex, "session_id": "s1"}
+
+    async def run() -> object:
+        message = types.UserContent(request)
+        return [event async for event in runner.run_async(new_message=message, **ids)]
+
+    return lambda: asyncio.run(run())
+
+
+def _names(calls: Calls) -> set[str]:
+    return {name for name, _, _ in calls}
 
 
 @cache
@@ -134,7 +195,8 @@ def micros_per_call(run: Run, calls: Calls) -> float:
 
 
 if __name__ == "__main__":
-    host = {each.__name__: each for each in (python, langchain, openai_agents, mcp)}[sys.argv[1]]
+    hosts = python, langchain, openai_agents, pydantic_ai, google_adk, mcp
+    host = {each.__name__: each for each in hosts}[sys.argv[1]]
     timings = [
         [micros_per_call(host(request, calls, gated), calls) for gated in (True, False)]
         for request, calls in json.load(sys.stdin)

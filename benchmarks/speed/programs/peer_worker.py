@@ -2,10 +2,14 @@
 
 import argparse
 
-from srmgate.core import decide
+from srmgate.core import decide, user_of
 from srmgate.model.codec import decode_event, encode_json
 from srmgate.model.state import decode_state, encode_state
 from srmgate.policy import Policy
+from srmgate.sdk.local_fleet import LocalFleet
+
+# The peers keep the memory across sessions in their process and never store it, which favours them.
+_FLEET = LocalFleet()
 
 
 def worker_options() -> argparse.Namespace:
@@ -23,7 +27,11 @@ def step(
 ) -> tuple[bytes | None, list[tuple[str, bytes]]]:
     """Judge one event. Returns the state if it changed, and (topic suffix, value) pairs to send."""
     state = decode_state(stored) if stored else None
-    outcome = decide(policy, state, decode_event(value), received_ms)
+    event = decode_event(value)
+    recalled = _FLEET.view(user_of(state, event.user_id), received_ms)
+    outcome = decide(policy, state, event, received_ms, recalled)
+    for update in outcome.updates:
+        _FLEET.apply(policy, update, received_ms)
     records = [("verdicts", encode_json(outcome.verdict))] if outcome.verdict else []
     for alert in outcome.alerts:
         records.append(("alerts", encode_json(alert)))
