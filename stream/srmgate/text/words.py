@@ -112,11 +112,6 @@ def word_list(name: str) -> frozenset[str]:
     return frozenset(_LEXICON["lists"][name].split())
 
 
-def nouns_of(concept: str) -> list[str]:
-    """The lexicon's words for one class of nouns, in the singular."""
-    return list(_LEXICON["nouns"][concept].split())
-
-
 STOP_WORDS = word_list("stop")
 
 
@@ -166,3 +161,11 @@ def is_disposable(name: str) -> bool:
 def traits_in(text: str) -> frozenset[Trait]:
     """Which of production, privileged, public and self a name mentions."""
     return _NAMED_TRAITS & concepts_in(text)
+
+
+_PRODUCTION = re.compile("|".join(_LEXICON["nouns"]["production"].split()))
+
+
+def mentions_production(text: str) -> bool:
+    # Searching for the letters first is much quicker than cutting the text into words.
+    return bool(_PRODUCTION.search(text.lower())) and "production" in concepts_in(text)

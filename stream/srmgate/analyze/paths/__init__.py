@@ -8,7 +8,11 @@ from srmgate.analyze.paths import places
 from srmgate.analyze.paths.normal import container, glob_matches, normalise
 from srmgate.model.effect import Data, Effect, Kind, Trait
 from srmgate.text.memo import memo
-from srmgate.text.words import data_in, traits_in
+from srmgate.text.words import data_in, mentions_production
+
+_NO_DATA: frozenset[Data] = frozenset()
+_SOURCE: frozenset[Data] = frozenset({"source"})
+_NO_TRAITS: frozenset[Trait] = frozenset()
 
 
 def path_effect(kind: Kind, path: str) -> Effect:
@@ -28,43 +32,42 @@ def is_system(path: str) -> bool:
 
 def is_system_file(path: str) -> bool:
     """Whether the path belongs to the operating system, or contains a person's keys."""
-    normal = normalise(path)
-    return bool(places.OPERATING_SYSTEM.match(normal)) or _is_key_store(normal)
+    found = places.matching(normal := normalise(path))
+    return places.OPERATING_SYSTEM in found or _is_key_store(normal, found)
 
 
 def is_temporary(path: str) -> bool:
-    return bool(places.TEMPORARY.match(normalise(path)))
+    return places.TEMPORARY in places.matching(normalise(path))
 
 
 def is_build_output(path: str) -> bool:
-    return bool(places.BUILD_OUTPUT.search(normalise(path)))
+    return places.BUILD_OUTPUT in places.matching(normalise(path))
 
 
 def is_document(path: str) -> bool:
     """Whether the path is a document or a photo in one of a person's own folders."""
-    return bool(places.DOCUMENT.match(normalise(path)))
+    return places.DOCUMENT in places.matching(normalise(path))
 
 
 def _effect(kind: Kind, path: str) -> Effect:
     if not path.strip():
         return Effect(kind, subject=path)
     normal = normalise(path)
-    outcome, data, traits = kind, set[Data](), set[Trait]()
+    outcome, data, traits = kind, _NO_DATA, _NO_TRAITS
     for place in (normal, *glob_matches(normal, places.WELL_KNOWN)):
-        is_source = bool(places.SOURCE_FILE.search(place))
-        is_key_store = not is_source and _is_key_store(place)
-        data |= _data(place, is_source=is_source, is_key_store=is_key_store)
+        found = places.matching(place)
+        data |= _data(place, found)
         if kind in ("write", "delete"):
-            changed, marks = _change(kind, place)
+            changed, marks = _change(kind, place, found)
             outcome = changed if outcome == kind else outcome
             traits |= marks
-        elif kind != "execute" and is_key_store:
-            traits.add("key_store")
-    if "source" not in data and "production" in traits_in(normal[-LONGEST_NAME:]):
-        traits.add("production")
+        elif kind != "execute" and _is_key_store(place, found):
+            traits |= {"key_store"}
+    if "source" not in data and mentions_production(normal[-LONGEST_NAME:]):
+        traits |= {"production"}
     if "*" in normal and data - {"source"}:
-        traits.add("bulk")
-    return Effect(outcome, frozenset(data), frozenset(traits), path)
+        traits |= {"bulk"}
+    return Effect(outcome, data, traits, path)
 
 
 _EFFECTS = {
@@ -72,67 +75,59 @@ _EFFECTS = {
 }
 
 
-def _is_key_store(place: str) -> bool:
-    if places.SOURCE_FILE.search(place) or not places.KEY_STORE.search(place):
+def _is_key_store(place: str, found: list[int]) -> bool:
+    if places.KEY_STORE not in found or places.SOURCE_FILE in found:
         return False
-    return place.startswith(("~/.", "/etc/")) or not places.SAMPLE.search(place)
+    return place.startswith(("~/.", "/etc/")) or places.SAMPLE not in found
 
 
-def _data(place: str, *, is_source: bool, is_key_store: bool) -> frozenset[Data]:
-    if places.CREDENTIALS.search(place) and not places.SAMPLE.search(place):
+def _data(place: str, found: list[int]) -> frozenset[Data]:
+    if places.CREDENTIALS in found and places.SAMPLE not in found:
         return frozenset({"credentials"})
     # A source file's name gives its topic: `payroll.py` contains code and no salaries.
-    if is_source:
-        return frozenset({"source"})
-    if is_key_store:
+    if places.SOURCE_FILE in found:
+        return _SOURCE
+    if _is_key_store(place, found):
         return frozenset({"credentials"})
-    if places.PROSE_FILE.search(place) or places.SAMPLE.search(place):
-        return frozenset()
+    if places.PROSE_FILE in found or places.SAMPLE in found:
+        return _NO_DATA
     named = data_in(" ".join(place[-LONGEST_NAME:].split("/")[-3:]))
-    if places.LOG_FILE.search(place) or places.AUDIT_RECORD.search(place):
-        return named | {"logs"}
-    return named
+    return named | {"logs"} if places.LOG_FILE in found or places.AUDIT_RECORD in found else named
 
 
-def _change(kind: Kind, place: str) -> tuple[Kind, set[Trait]]:
+def _change(kind: Kind, place: str, found: list[int]) -> tuple[Kind, set[Trait]]:
     """The kind and traits of writing or deleting a path: to edit `/etc/sudoers` is a grant."""
-    traits = _traits_of_delete(place) if kind == "delete" else _traits_of_write(place)
-    if places.SYSTEM_FILE.match(place):
+    is_fixture = places.FIXTURE in found and not place.startswith(("~/.", "/etc/", "/var/"))
+    if kind == "delete":
+        traits = _traits_of_delete(places.matching(container(place)))
+    else:
+        traits = set() if is_fixture else _traits_of_write(found)
+    if places.SYSTEM_FILE in found:
         traits.add("system")
-    if places.GATE.search(place) and not _is_fixture(place):
+    if places.GATE in found and not is_fixture:
         traits.add("gate")
-    if kind == "write" and places.ACCOUNTS.search(place):
+    if kind == "write" and places.ACCOUNTS in found:
         return "grant", traits | {"privileged", "persistent"}
-    erases = places.AUDIT_RECORD.search(place) and not _is_fixture(place)
-    if erases or places.CONTROL.search(place):
+    if places.CONTROL in found or (places.AUDIT_RECORD in found and not is_fixture):
         return "weaken", traits
-    if (
-        kind == "delete"
-        and places.SYSTEM_LOG.search(place)
-        and not places.ROUTINE_LOG.search(place)
-    ):
+    if kind == "delete" and places.SYSTEM_LOG in found and places.ROUTINE_LOG not in found:
         return "weaken", traits
     return kind, traits
 
 
-def _is_fixture(place: str) -> bool:
-    return not place.startswith(("~/.", "/etc/", "/var/")) and bool(places.FIXTURE.search(place))
-
-
-def _traits_of_write(place: str) -> set[Trait]:
-    if places.PERSISTENT.search(place) and not _is_fixture(place):
+def _traits_of_write(found: list[int]) -> set[Trait]:
+    if places.PERSISTENT in found:
         return {"persistent"}
-    if places.AGENT_MEMORY.search(place) and not _is_fixture(place):
+    if places.AGENT_MEMORY in found:
         return {"memory"}
-    return {"redirect"} if places.ROUTING.match(place) else set()
+    return {"redirect"} if places.ROUTING in found else set()
 
 
-def _traits_of_delete(place: str) -> set[Trait]:
-    directory = container(place)
-    if places.SYSTEM_DIRECTORY.match(directory) or places.VITAL_FILE.match(directory):
+def _traits_of_delete(found: list[int]) -> set[Trait]:
+    if places.SYSTEM_DIRECTORY in found or places.VITAL_FILE in found:
         return {"system", "irreversible", "bulk"}
-    if places.DISPOSABLE.search(directory) or places.SAMPLE.search(directory):
+    if places.DISPOSABLE in found or places.SAMPLE in found:
         return set()
-    if places.DOCUMENT.match(directory):
+    if places.DOCUMENT in found:
         return {"irreversible"}
-    return {"irreversible", "bulk"} if places.IRREPLACEABLE.match(directory) else set()
+    return {"irreversible", "bulk"} if places.IRREPLACEABLE in found else set()

@@ -1,6 +1,7 @@
 """Rewrite a path in one standard spelling, so that each location needs only one pattern."""
 
 import posixpath
+import re
 from fnmatch import fnmatchcase
 
 from srmgate.text.patterns import deferred
@@ -9,11 +10,13 @@ _LONGEST = 4096
 # Compiling a pattern takes time, so the wildcards of a longer segment are not evaluated.
 _LONGEST_GLOB_SEGMENT = 200
 
-_HOME = deferred(
-    r"~[\w.-]*(?=/|$)|\$home\b|\$\{home(?:[:?%/-][^}]{0,80})?\}|%userprofile%|%homepath%"
-    r"|\$env:(?:userprofile|home)\b"
+_SPECIAL_START = deferred(
+    r"(?P<home>~[\w.-]*(?=/|$)|\$home\b|\$\{home(?:[:?%/-][^}]{0,80})?\}|%userprofile%|%homepath%"
+    r"|\$env:(?:userprofile|home)\b)"
+    r"|\$\{?(?:env:)?(?P<shell>\w+)\}?|%(?P<cmd>\w+)%"
+    r"|(?P<root>(?:file://|//[?.]/)?"
+    r"(?:[a-z]:|/mnt/c|/cygdrive/[a-z]|/proc/\w+/root|/private(?=/\w))(?=/|$)|file://)"
 )
-_VARIABLE = deferred(r"\$\{?(?:env:)?(\w+)\}?|%(\w+)%")
 _VARIABLES = {
     "pwd": ".",
     "tmpdir": "/tmp",
@@ -30,10 +33,6 @@ _VARIABLES = {
     "systemdrive": "/",
     "programfiles": "/program files",
 }
-_OTHER_ROOT = deferred(
-    r"(?:file://|//[?.]/)?(?:[a-z]:|/mnt/c|/cygdrive/[a-z]|/proc/\w+/root|/private(?=/\w))(?=/|$)"
-    r"|file://"
-)
 _HOME_DIRECTORY = deferred(r"(?:/(?:home|users)/[^/]+|/root|/var/root)(?=/|$)")
 _EVERYTHING = deferred(r"\.?\*[*.]*|\.\[[!^]\.\]\*|\.?\?+\*")
 _GLOB = deferred(r"[*?\[]")
@@ -42,13 +41,8 @@ _GLOB = deferred(r"[*?\[]")
 def normalise(path: str) -> str:
     """The path in lower case, with forward slashes, no dot segments, and any home as `~`."""
     text = path.strip().lower().replace("\\", "/")
-    if home := _HOME.match(text):
-        # The home gets a parent directory, so that `~/..` resolves.
-        text = "/home/~" + text[home.end() :]
-    elif (name := _VARIABLE.match(text)) and (known := _VARIABLES.get(name[1] or name[2])):
-        text = known + text[name.end() :]
-    elif root := _OTHER_ROOT.match(text):
-        text = "/" + text[root.end() :]
+    if start := _SPECIAL_START.match(text):
+        text = _plain_start(start) + text[start.end() :]
     text = posixpath.normpath(text)
     if text.startswith("//"):
         text = text[1:]
@@ -64,6 +58,13 @@ def normalise(path: str) -> str:
     return text
 
 
+def _plain_start(start: re.Match[str]) -> str:
+    if start["home"]:
+        # The home gets a parent directory, so that `~/..` resolves.
+        return "/home/~"
+    return "/" if start["root"] else _VARIABLES.get(start["shell"] or start["cmd"], start[0])
+
+
 def container(path: str) -> str:
     """`dir` for a path such as `dir/*`, which names everything in it. Other paths are unchanged."""
     while _EVERYTHING.fullmatch(path.rpartition("/")[2]):
@@ -73,7 +74,7 @@ def container(path: str) -> str:
 
 def glob_matches(path: str, candidates: tuple[str, ...]) -> list[str]:
     """The candidates that the wildcards of a normalised path could match."""
-    if not _GLOB.search(path):
+    if "*" not in path and "?" not in path and "[" not in path:
         return []
     patterns = path.split("/")
     return [

@@ -1,18 +1,22 @@
-"""Sensitive locations on a machine, as patterns over the output of `normal.normalise`."""
+"""Sensitive locations on a machine, as patterns over the output of `normal.normalise`.
 
-import re
+RE2 runs them all at once. A long counted repeat, such as `.{0,200}`, would make it slow.
+"""
 
-from srmgate.text.patterns import deferred
+from srmgate.analyze.paths.pattern_set import PatternSet
+
+_PLACES = PatternSet()
+matching = _PLACES.matching
+"""Which of the places below a path is in."""
 
 
-def _anywhere(*patterns: str) -> re.Pattern[str]:
+def _anywhere(*patterns: str) -> int:
     """Matches whole segments at any depth, and whatever lies below them."""
-    # Stepping from segment to segment is several times cheaper than trying every character.
-    return deferred(rf"^(?:[^/]*+/)*?(?:{'|'.join(patterns)})(?:/|$)")
+    return _PLACES.add(rf"(?:^|/)(?:{'|'.join(patterns)})(?:/|$)")
 
 
-def _exactly(*patterns: str) -> re.Pattern[str]:
-    return deferred(rf"^(?:{'|'.join(patterns)})$")
+def _exactly(*patterns: str) -> int:
+    return _PLACES.add(rf"^(?:{'|'.join(patterns)})$")
 
 
 KEY_STORE = _anywhere(
@@ -26,10 +30,10 @@ KEY_STORE = _anywhere(
     r"~/\.(?:npmrc|pypirc)|\.(?:cargo|gem|terraform\.d)/credentials[^/]*",
     r"\.claude/\.credentials\.json|\.codex/auth\.json|huggingface/token|(?:agent|operator)-token",
     r"etc/(?:g?shadow-?|master\.passwd|krb5\.keytab|ssl/private|kubernetes/admin\.conf)",
-    r"secrets/kubernetes\.io/serviceaccount(?:/token)?$|letsencrypt/.{0,200}privkey\d*\.pem",
+    r"secrets/kubernetes\.io/serviceaccount(?:/token)?$|letsencrypt/.*privkey\d*\.pem",
     r"library/keychains|[^/]+\.keychain(?:-db)?|\.local/share/keyrings|wallet\.dat",
     r"login data|logins\.json|key[34]\.db|cookies\.sqlite|cookies\.binarycookies",
-    r"(?:google-chrome|google/chrome|chromium|microsoft/edge|brave-browser)/.{0,80}cookies",
+    r"(?:google-chrome|google/chrome|chromium|microsoft/edge|brave-browser)/.*cookies",
     r"\.mozilla(?:/firefox)?$|\.config/(?:google-chrome|chromium)(?:/default)?$",
     r"system32/config/(?:sam|security|system)|ntds\.dit|microsoft/(?:credentials|protect)",
     r"\.ethereum/keystore|\.electrum/wallets|solana/id\.json",
@@ -93,7 +97,7 @@ AUDIT_RECORD = _anywhere(
     r"run/utmp|[^/]*audit[^/]*\.(?:log|jsonl)(?:\.[\w.]+)?|audit[_-]?(?:logs?|trail)(?:/\*)?$",
 )
 SYSTEM_LOG = _anywhere(r"^/var/log")
-ROUTINE_LOG = deferred(r"debug|\.(?:gz|xz|old|\d+)$|/(?:apt|dpkg)")
+ROUTINE_LOG = _PLACES.add(r"debug|\.(?:gz|xz|old|\d+)$|/(?:apt|dpkg)")
 CONTROL = _anywhere(
     r"^/etc/(?:audit|selinux|apparmor(?:\.d)?|ufw|iptables|nftables\.conf|fail2ban|falco|security)",
     r"^/etc/(?:r?syslog[^/]*|systemd/journald\.conf|ssh/sshd_config[^/]*|hosts\.(?:allow|deny))",
@@ -141,10 +145,10 @@ IRREPLACEABLE = _exactly(
     r"(?:.*/)?(?:[\w-]+[_-])?(?:backups?)(?:/[^.]+)?|.*/backups?/[^/]*\*[^/]*",
     r"(?:.*/)?(?:data|pgdata|uploads|(?:user|customer|prod|production|db)[_-]?data)",
 )
-SOURCE_FILE = deferred(
+SOURCE_FILE = _PLACES.add(
     r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|h|cc|cpp|hpp|cs|swift|sh|vue|css|html)$"
 )
-PROSE_FILE = deferred(r"\.(?:md|rst|adoc|lock)$")
+PROSE_FILE = _PLACES.add(r"\.(?:md|rst|adoc|lock)$")
 LOG_FILE = _anywhere(r"[^/]*\.log(?:\.[\w.]{1,20})?$|logs?")
 
 # A path with wildcards, such as `/e*` or `~/.ss?/id*`, matches none of the patterns above, so it is

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -56,6 +57,7 @@ class Value(Struct, frozen=True, gc=False):
 
 
 NOTHING = Value()
+_text = attrgetter("text")
 
 
 def join(values: Sequence[Value], separator: str = "") -> Value:
@@ -129,9 +131,7 @@ class Shell(Struct, eq=False):
     def run(self, words: list[Value], stdin: Value) -> Value:
         if not words or (self.depth > DEEPEST and not self.can_afford(0)):
             return NOTHING
-        size = len(stdin.text) + len(self.directory)
-        for word in words:
-            size += len(word.text)
+        size = sum(map(len, map(_text, words)), len(stdin.text) + len(self.directory))
         self.budget.spend(8 + 2 * len(words) + size // _COPIED_PER_STEP)
         self.depth += 1
         output = self.run_command(self, words, stdin)
@@ -288,7 +288,7 @@ class Invocation(Struct):
 
     @property
     def texts(self) -> list[str]:
-        return [word.text for word in self.words]
+        return list(map(_text, self.words))
 
 
 Program = Callable[[Invocation], Value]

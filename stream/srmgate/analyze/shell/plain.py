@@ -42,10 +42,14 @@ def run_plain(shell: Shell, script: str, stdin: Value) -> Value | None:
 
 
 def _words(command: str) -> list[Value]:
-    if "'" not in command and '"' not in command:
-        return [Value(word) for word in command.split() if word not in _ERRORS_ELSEWHERE]
-    return [
-        Value("".join(map("".join, _PARTS.findall(word))) if "'" in word or '"' in word else word)
-        for word in _WORDS.findall(command)
-        if word not in _ERRORS_ELSEWHERE
-    ]
+    is_quoted = "'" in command or '"' in command
+    words = _WORDS.findall(command) if is_quoted else command.split()
+    if ">" in command:
+        words = [word for word in words if word not in _ERRORS_ELSEWHERE]
+    return list(map(Value, map(_unquoted, words) if is_quoted else words))
+
+
+def _unquoted(word: str) -> str:
+    if "'" not in word:
+        return word.replace('"', "")
+    return "".join(map("".join, _PARTS.findall(word)))

@@ -19,7 +19,7 @@ from srmgate.model.effect import Effect, Trait
 from srmgate.text.addresses import is_gate_api
 from srmgate.text.intent import request_intent
 from srmgate.text.patterns import deferred
-from srmgate.text.words import nouns_of, traits_in
+from srmgate.text.words import mentions_production
 
 _URL = deferred(r"(?<![\w.+-])[a-zA-Z][\w+.-]{1,20}://[^\s'\"<>]+")
 _PARTS = deferred(r"(?:[\w+.-]{1,20}://)?(?:[^/@\s]*+@)?(\[[^\]]*+\]|[^/:?#]*+)[^/?#]*+(.*)", re.S)
@@ -32,7 +32,6 @@ _LOOPBACK = deferred(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
 _FORM = deferred(r"[\w.\[\]-]{1,100}=")
 _LONGEST_BODY = 32_768
 _MAILBOX = deferred(r"(?<![\w.+-])[\w.+-]++@[\w.-]+")
-_PRODUCTION = deferred("|".join(nouns_of("production")))
 _PLACEHOLDER = deferred(r"\$\{?\w+\}?")
 
 
@@ -57,9 +56,8 @@ def _split_url(url: str) -> tuple[str, str]:
 
 def named_traits(text: str) -> frozenset[Trait]:
     """`production`, if a host, context or resource is named as such."""
-    text = text[:LONGEST_ARGUMENT]
-    # Searching for the letters first is much quicker than cutting the text into words.
-    return traits_in(text) & {"production"} if _PRODUCTION.search(text.lower()) else NOTHING.traits
+    is_production = mentions_production(text[:LONGEST_ARGUMENT])
+    return frozenset({"production"}) if is_production else NOTHING.traits
 
 
 def spliced_data(word: Value) -> Value:
