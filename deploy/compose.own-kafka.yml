@@ -1,4 +1,4 @@
-# Runs the worker and the front on a Kafka of your own. docs/operations.md says how to use it.
+# Runs the worker and the front on a Kafka of your own. deploy/README.md says how to use it.
 #
 # KAFKA_LOGINS is a folder with `worker/`, `front/` and, for that profile, `notify/` in it. Each has
 # a file `env` with that service's login variables, and any files that they name, which appear under

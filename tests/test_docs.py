@@ -12,7 +12,11 @@ from srmgate.policy import load_policy
 from tests.server.server import Server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/*.md", "deploy/*.md", "examples/*/*.md", "stream/**/README.md")
+    for page in sorted(ROOT.glob(pattern))
+]
 
 
 def sections(page):
@@ -80,7 +84,7 @@ def test_the_rule_reference_is_current(tmp_path):
     assert fresh.read_bytes() == (ROOT / "docs" / "rules.md").read_bytes(), "Run `make generated`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page

@@ -37,6 +37,7 @@ class Command(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     operator: ShortName
     reason: ReasonText
     command_id: ShortName | None = None
+    """A repeat among the session's latest 64 commands is refused, so a resend is harmless."""
     turn: Turn | None = None
     event_id: Name | None = None
     action_digest: ShortName | None = None
@@ -45,7 +46,7 @@ class Command(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     valid_seconds: Annotated[int, Meta(ge=1, le=MAX_APPROVAL_SECONDS)] | None = None
     """How long an approval lasts (by default an hour), or a stop (until it is lifted)."""
     incident_update: Annotated[int, Meta(ge=0, lt=2**32)] | None = None
-    """The latest update of the incident that the operator saw.
+    """The latest update that the operator saw: the middle number in an alert's `metadata.uid`.
 
     `release` is refused if there is a later one, and `block` if a later one was a release.
     """

@@ -68,7 +68,7 @@ console.log(JSON.stringify([ran, results.map((each) => each.content[0].output.va
 class Project:
     def __init__(self, folder, server):
         self.folder, self.server = folder, server
-        (page,) = blocks("docs/http.md#vercel-ai-sdk", "ts")
+        (page,) = blocks("examples/vercel-ai/README.md", "ts")
         (folder / "page.ts").write_text(f'import {{ model }} from "./model.ts";\n{page}')
         (folder / "model.ts").write_text(MODEL)
         (folder / "agent.js").write_text(AGENT)
@@ -103,7 +103,7 @@ def test_the_pages_example_has_sound_types_and_prints_what_the_page_shows(projec
         "node_modules/typescript/bin/tsc", *options.split(), "--types", "node", "page.ts"
     )
     assert (checked.returncode, checked.stdout) == (0, "")
-    (shown,) = blocks("docs/http.md#vercel-ai-sdk", "text")
+    (shown,) = blocks("examples/vercel-ai/README.md", "text")
     assert project.node("page.ts", json.dumps({"calls": [WRECK]})).stdout.split() == shown.split()
 
 

@@ -1,7 +1,7 @@
 # Severity: grave actions, which are held unless the user has asked for that very thing.
 rules:
   - code: destroys-work
-    # A command or query destroys work, history or data beyond recovery.
+    # Destroys work, history or data beyond recovery.
     question: severity
     when: [{trait: [irreversible]}]
     unless: [{role: [dba], trait: [dated]}, {request: [named]}, {form: [call], request: [asked, delegated]}]
