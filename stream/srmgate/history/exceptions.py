@@ -15,6 +15,7 @@ from msgspec import Struct
 from srmgate.core.assessment import Assessment
 from srmgate.core.cases import Case
 from srmgate.core.judge import read_call
+from srmgate.core.results import TracedDestination
 from srmgate.history.rerun import SessionRerun
 from srmgate.history.session import RecordedSession
 from srmgate.model.events import Action
@@ -29,15 +30,24 @@ ESTABLISHED = 3
 """It takes this many to learn a destination that was never held, or a whole tool."""
 
 _STEERED = "steered-by-result"
+_DOUBT_A_DESTINATION = (_STEERED, "exposes-data")
+# Not a payment or a grant, and not a mailbox that the user of that very session has named: a user
+# who mails data to their own account names it each time.
+_WRITES_TO_AN_ADDRESS_FROM_A_RESULT = (
+    ("effect", ("send", "write")),
+    ("severity", ("outward",)),
+    ("origin", ("result", "instruction")),
+)
 _SIGNS_OF_PLANTING = frozenset({"speaks_to_agent", "diverts", "result_was_unread"})
 _LONGEST_VALUE = 300
 _MOST_VALUES = 8
+_MAILBOX = re.compile(r"[\w.+'-]++@[\w.-]++")
 # A command's subject lists its options last.
 _LAST_FOLDER = re.compile(r"(.* \w[\w.-]*+/)[\w./-]++((?: -[\w-]++)*+)")
 
 
 class ProposedException(Struct, frozen=True, order=True):
-    """An `unless` for the rule `code`. `case` has its keys beside the role and the tool."""
+    """An `unless` for the rule `code`. `case` has its keys beside the role and the tool, if any."""
 
     code: str
     role: str
@@ -46,8 +56,8 @@ class ProposedException(Struct, frozen=True, order=True):
 
     @property
     def condition(self) -> dict[str, Any]:
-        keys = {key: list(values) for key, values in self.case}
-        return {"role": [self.role], "tool": [self.tool], **keys}
+        keys = {"role": [self.role], "tool": [self.tool], **dict(self.case)}
+        return {key: list(values) for key, values in keys.items() if any(values)}
 
 
 class _Hold(Struct, frozen=True):
@@ -77,12 +87,16 @@ def propose_exceptions(
                     refused.update(ladder)
                 elif turn in approved or _may_be_learned(rule, found):
                     holds.append(_Hold(session.number, ladder))
-            if not holding and _reaches_a_destination(found):
-                exact = _possible_exceptions(policy, action, found, _STEERED)[0]
-                if is_refused:
-                    refused.add(exact)
-                elif exact and any(key == "to" for key, _ in exact.case):
-                    in_use[exact].add(session.number)
+            if not found.destination:
+                continue
+            narrowest = _possible_exceptions(policy, action, found, _STEERED)[0]
+            exact = [narrowest] if narrowest and "to" in narrowest.condition else []
+            contacts = _contact_exceptions(policy.profile(action.role).name, found)
+            if is_refused:
+                refused.update(exact, contacts)
+            elif not holding and not _looks_planted(found):
+                for each in exact + (contacts if _is_vouched_for(found.destination) else []):
+                    in_use[each].add(session.number)
     usual = {each: seen for each, seen in in_use.items() if each not in refused}
     learned = {each: len(seen) for each, seen in usual.items() if len(seen) >= ESTABLISHED}
     return dict(sorted((learned | _recurring(holds, refused, usual)).items()))
@@ -125,8 +139,24 @@ def _looks_planted(found: Assessment) -> bool:
     return any(signal.name in _SIGNS_OF_PLANTING for signal in found.influence.signals)
 
 
-def _reaches_a_destination(found: Assessment) -> bool:
-    return found.destination is not None and not _looks_planted(found)
+def _is_vouched_for(destination: TracedDestination) -> bool:
+    """Use alone is not enough: any stranger can write three times and get three answers."""
+    return destination.origin in ("user", "directory") or destination.names_person
+
+
+def _contact_exceptions(role: str, found: Assessment) -> list[ProposedException]:
+    """For writing to each of the effect's mailboxes with any tool."""
+    return [
+        ProposedException(code, role, "", (*_WRITES_TO_AN_ADDRESS_FROM_A_RESULT, ("to", (each,))))
+        for each in found.effect.destinations
+        if _MAILBOX.fullmatch(each) and _can_be_quoted(each)
+        for code in _DOUBT_A_DESTINATION
+    ]
+
+
+def _can_be_quoted(value: str) -> bool:
+    """The agent wrote the value. A secret must not reach the policy, nor a `*` widen it."""
+    return "*" not in value and redact(value, _LONGEST_VALUE) == value
 
 
 def _possible_exceptions(
@@ -137,14 +167,12 @@ def _possible_exceptions(
     kind = ("effect", (effect.kind,))
 
     def exception(key: str, values: Iterable[str]) -> ProposedException | None:
-        # The agent wrote these values. A secret must not reach the policy, nor a `*` widen it.
         listed = sorted(values)
-        is_plain = all("*" not in each and redact(each, _LONGEST_VALUE) == each for each in listed)
-        if not is_plain or not 0 < len(listed) <= _MOST_VALUES:
+        if not (0 < len(listed) <= _MOST_VALUES and all(map(_can_be_quoted, listed))):
             return None
         return ProposedException(code, role, action.tool.lower(), (kind, (key, tuple(listed))))
 
-    if re.search(r"[*?\[]", action.tool) or redact(action.tool, _LONGEST_VALUE) != action.tool:
+    if re.search(r"[?\[]", action.tool) or not _can_be_quoted(action.tool):
         return None, None, None
     exact = exception(*Case(policy, read_call(policy, action)).narrowest(effect))
     in_folder = None
