@@ -181,4 +181,4 @@ def test_the_server_answers_as_its_openapi_document_says(server, tmp_path):
     run = [sys.executable, "-m", "schemathesis.cli", "run", server.url + "/openapi.json"]
     ran = subprocess.run([*run, *options.split()], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout
-    assert "Tested: 5" in ran.stdout
+    assert "Tested: 7" in ran.stdout

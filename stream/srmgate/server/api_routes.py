@@ -4,8 +4,6 @@ import asyncio
 import logging
 import math
 import time
-from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Callable
 from functools import partial
 
 import msgspec
@@ -17,7 +15,6 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from srmgate.model.codec import (
-    MAX_EVENT_BYTES,
     MAX_VALUES,
     encode_json,
     has_too_many_values,
@@ -26,7 +23,6 @@ from srmgate.model.codec import (
 from srmgate.model.errors import CommandError, InvalidEventError, SrmgateError
 from srmgate.model.events import Action
 from srmgate.model.operator_command import MAX_COMMAND_BYTES, Command, decode_command
-from srmgate.model.salvage import SALVAGE_BYTES
 from srmgate.model.verdict import Verdict
 from srmgate.sdk.helper_processes import HUGE_BYTES, helper_pool
 from srmgate.sdk.large_events import LargeEvent, read_event
@@ -34,12 +30,25 @@ from srmgate.sdk.metrics import CONTENT_TYPE
 from srmgate.sdk.remains import INDEX_REMAINS
 from srmgate.server.access import Access
 from srmgate.server.backends import Backend
+from srmgate.server.bodies import (
+    BodyTooLargeError,
+    Failure,
+    error_response,
+    json_response,
+    read_json_body,
+)
 from srmgate.server.capacity import Capacity, Reservation
-from srmgate.server.openapi import MAX_BATCH, MAX_WAIT, Failure, openapi
 from srmgate.text.redaction import redact, redact_known
 
-_EVENTS = "/v1/events"
+log = logging.getLogger(__name__)
+
+MAX_BATCH = 1000
+MAX_WAIT = 300
+
 _FAILURES = (HTTPException, SrmgateError, ClientDisconnect)
+_EVENTS = "/v1/events"
+_decode_batch = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def create_app(backend: Backend, access: Access, capacity: Capacity, *others: BaseRoute) -> ASGIApp:
@@ -62,11 +71,10 @@ def create_app(backend: Backend, access: Access, capacity: Capacity, *others: Ba
         Route("/healthz", json_response({"status": "ok"}), methods=["GET"]),
         Route("/readyz", readiness),
         Route("/metrics", metrics),
-        Route("/openapi.json", json_response(openapi()), methods=["GET"]),
         Route("/", RedirectResponse("console/"), methods=["GET"]),
         *others,
     ]
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(_FAILURES, _error_response))
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(_FAILURES, error_response))
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         """Events skip Starlette's middleware, which costs as much as judging a simple event."""
@@ -77,13 +85,10 @@ def create_app(backend: Backend, access: Access, capacity: Capacity, *others: Ba
         try:
             response = await _post_events(backend, access, capacity, request)
         except _FAILURES as error:
-            response = await _error_response(request, error)
+            response = await error_response(request, error)
         await response(scope, receive, send)
 
     return dispatch
-
-
-_decode_batch = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 async def _post_events(
@@ -94,8 +99,10 @@ async def _post_events(
     reservation = Reservation(capacity, waits=wait > 0)
     try:
         body = await read_json_body(request, reservation.grow_to)
-        return await _judge_body(backend, body, role, wait)
-    except _BodyTooLargeError as error:
+        if body.startswith(b"["):
+            return json_response(await _judge_batch(backend, body, role, wait))
+        return json_response(await judge_event(backend, body, role, wait))
+    except BodyTooLargeError as error:
         if not error.ends.startswith(b"["):
             await _note_rejection(backend, oversized_event(error.ends))
         raise
@@ -107,9 +114,9 @@ async def _post_events(
         reservation.release()
 
 
-async def _judge_body(backend: Backend, body: bytes, role: str | None, wait: float) -> Response:
-    if not body.startswith(b"["):
-        return json_response(await judge_event(backend, body, role, wait))
+async def _judge_batch(
+    backend: Backend, body: bytes, role: str | None, wait: float
+) -> list[Verdict | Failure | None]:
     if wait:
         raise HTTPException(400, "`wait` is for a single event, and not for a list")
     if len(body) < HUGE_BYTES:
@@ -126,7 +133,7 @@ async def _judge_body(backend: Backend, body: bytes, role: str | None, wait: flo
         except InvalidEventError as error:
             answers.append(Failure(str(error)))
         await asyncio.sleep(0)  # A long batch must not keep other callers waiting.
-    return json_response(answers)
+    return answers
 
 
 async def judge_event(
@@ -181,11 +188,6 @@ def _split_batch(body: bytes) -> list[bytes] | None:
     return None
 
 
-log = logging.getLogger(__name__)
-
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-
-
 async def _post_command(backend: Backend, access: Access, request: Request) -> Response:
     operator = access.operator_of(request.headers)
     command = _decode_command_from(await read_json_body(request), operator)
@@ -222,66 +224,3 @@ def _log_command(command: Command, refused: str | None) -> None:
         *(reason, f"refused: {refused}" if refused else "done"),
         extra={"fields": fields | {"turn": command.turn, "reason": reason, "refused": refused}},
     )
-
-
-_JSON = "application/json"
-_MAX_SKIPPED_BYTES = 1 << 30
-
-
-class _BodyTooLargeError(HTTPException):
-    """`ends` is the body's start and its end, where an event's ids are."""
-
-    def __init__(self, ends: bytes) -> None:
-        super().__init__(413, f"the body is larger than {MAX_EVENT_BYTES >> 20} MiB")
-        self.ends = ends
-
-
-async def read_json_body(
-    request: Request, reserve: Callable[[int], None] = lambda size: None
-) -> bytes:
-    # Requiring JSON stops cross-site requests: a browser sends it only after a CORS preflight.
-    if media_type(request) != _JSON:
-        raise HTTPException(415, f"send `Content-Type: {_JSON}`")
-    return (await read_body(request, reserve)).removeprefix(BOM_UTF8).lstrip()
-
-
-def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-async def read_body(request: Request, reserve: Callable[[int], None]) -> bytes:
-    """`reserve` is given the body's size before that much is kept, and may raise."""
-    # A chunked body announces no size, so room for it is reserved as it comes.
-    reserve(min(int(request.headers.get("content-length", 0)), MAX_EVENT_BYTES))
-    chunks: list[bytes] = []
-    size, stream = 0, request.stream()
-    async for chunk in stream:
-        if (size := size + len(chunk)) > MAX_EVENT_BYTES:
-            raise _BodyTooLargeError(await _ends_of([*chunks, chunk], stream))
-        reserve(size)
-        chunks.append(chunk)
-    return b"".join(chunks)
-
-
-async def _ends_of(received: list[bytes], rest: AsyncIterator[bytes]) -> bytes:
-    """The start and the end of an oversized body. Only the start, if there is too much to skip."""
-    start, end, skipped = b"", b"", 0
-    for chunk in received:
-        start, end = start + chunk[: SALVAGE_BYTES - len(start)], (end + chunk)[-SALVAGE_BYTES:]
-    start = start.removeprefix(BOM_UTF8).lstrip().ljust(SALVAGE_BYTES)
-    async for chunk in rest:
-        if (skipped := skipped + len(chunk)) > _MAX_SKIPPED_BYTES:
-            return start
-        end = (end + chunk)[-SALVAGE_BYTES:]
-    return start + end
-
-
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(encode_json(value), status, media_type=_JSON)
-
-
-async def _error_response(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return Response(encode_json(Failure(error.detail)), error.status_code, error.headers, _JSON)
-    is_invalid = isinstance(error, InvalidEventError | CommandError)
-    return json_response(Failure(str(error)), 400 if is_invalid else 503)

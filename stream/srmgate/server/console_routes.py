@@ -30,8 +30,8 @@ from srmgate.model.fleet import StopSwitch, StopSwitches
 from srmgate.policy.reference import describe_reason
 from srmgate.server.access import Access
 from srmgate.server.always_allow import AllowRequest, AlwaysAllow
-from srmgate.server.api_routes import json_response, read_json_body
 from srmgate.server.backends import Backend
+from srmgate.server.bodies import json_response, read_json_body
 
 Answer = TypeVar("Answer")
 

@@ -25,8 +25,9 @@ from srmgate.sdk.json_values import scoped_id
 from srmgate.sdk.reviews import default_wait
 from srmgate.sdk.session import RefusedError, Session, main_reasons
 from srmgate.server.access import Access
-from srmgate.server.api_routes import json_response, judge_event, read_json_body
+from srmgate.server.api_routes import judge_event
 from srmgate.server.backends import Backend
+from srmgate.server.bodies import json_response, read_json_body
 from srmgate.server.capacity import Capacity, Reservation
 from srmgate.text.redaction import redact
 
@@ -51,7 +52,7 @@ _NO_REQUEST = (
 )
 
 
-class _Key(Struct, rename=lambda name: f"user_api_key_{name}"):
+class CallerKey(Struct, rename=lambda name: f"user_api_key_{name}"):
     """What the gateway knows of the caller's key. The caller cannot set any of these."""
 
     hash: str | None = None
@@ -59,17 +60,17 @@ class _Key(Struct, rename=lambda name: f"user_api_key_{name}"):
     team_alias: str | None = None
 
 
-class _Tool(Struct):
+class OfferedTool(Struct):
     type: str | None = None
 
 
-class _Post(Struct):
-    """Decoding this skips the messages, which may be megabytes."""
+class GuardrailPost(Struct):
+    """The fields that both of LiteLLM's posts have. The messages and tool calls are read apart."""
 
     input_type: Literal["request", "response"]
     litellm_call_id: str
-    request_data: _Key
-    tools: list[_Tool] | None = None
+    request_data: CallerKey
+    tools: list[OfferedTool] | None = None
 
 
 class _ModelRequest(Struct):
@@ -94,6 +95,13 @@ class _ToolCall(Struct):
 
 class _ModelReply(Struct):
     tool_calls: list[_ToolCall] | None = None
+
+
+class GuardrailAnswer(Struct, omit_defaults=True):
+    """With `BLOCKED`, the gateway refuses the request or withholds the reply."""
+
+    action: Literal["NONE", "BLOCKED"]
+    blocked_reason: str | None = None
 
 
 class Guardrail:
@@ -122,12 +130,11 @@ class Guardrail:
             refusal = await self._take(await read_json_body(request, reservation.grow_to), role)
         finally:
             reservation.release()
-        blocked = {"action": "BLOCKED", "blocked_reason": refusal}
-        return json_response(blocked if refusal else {"action": "NONE"})
+        return json_response(GuardrailAnswer("BLOCKED" if refusal else "NONE", refusal))
 
     async def _take(self, body: bytes, role: str | None) -> str | None:
         """Why the gateway must refuse the request or withhold the reply, if it must."""
-        post = _decode(body, _Post)
+        post = _decode(body, GuardrailPost)
         role = role or post.request_data.team_alias
         # A caller can choose the call id, so it finds only the requests made with the same key.
         name = post.request_data.hash, post.litellm_call_id
@@ -148,7 +155,7 @@ class Guardrail:
         judging = self._threads.submit(self._judge, kept, body, post.request_data, role)
         return await asyncio.wrap_future(judging)
 
-    def _judge(self, kept: bytes, reply: bytes, key: _Key, role: str | None) -> str | None:
+    def _judge(self, kept: bytes, reply: bytes, key: CallerKey, role: str | None) -> str | None:
         if has_too_many_values(kept) or has_too_many_values(reply):
             raise InvalidEventError(f"the post holds more than {MAX_VALUES:,} values", "too_large")
         calls = _decode(reply, _ModelReply).tool_calls or []

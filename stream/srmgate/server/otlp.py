@@ -23,12 +23,15 @@ from srmgate.model.codec import MAX_EVENT_BYTES, encode_event
 from srmgate.model.errors import InvalidEventError, SrmgateError
 from srmgate.sdk.helper_processes import HUGE_BYTES, helper_pool
 from srmgate.server.access import Access
-from srmgate.server.api_routes import judge_event, media_type, read_body
+from srmgate.server.api_routes import judge_event
 from srmgate.server.backends import Backend
+from srmgate.server.bodies import JSON, media_type, read_body
 from srmgate.server.capacity import Capacity, Reservation
 
 log = logging.getLogger(__name__)
 
+PATH = "/v1/traces"
+PROTOBUF = "application/x-protobuf"
 # A little over the 5 s for which an SDK collects a batch, so that other services' spans are in.
 SETTLE_SECONDS = 6
 MAX_WAIT_SECONDS = 30
@@ -36,7 +39,6 @@ MAX_WAITING_BYTES = 64 * 1024 * 1024
 MAX_TRACES = 20_000
 MAX_SPANS = 20_000
 
-_PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 _SHUTDOWN_SECONDS = 10
 _CONCURRENT_SESSIONS = 64
 # Without it, traces of an agent that is also gated would count each of its calls a second time.
@@ -110,7 +112,7 @@ class TraceReceiver:
         self._slots = asyncio.Semaphore(_CONCURRENT_SESSIONS)
 
     def route(self) -> Route:
-        return Route("/v1/traces", self._post, methods=["POST"])
+        return Route(PATH, self._post, methods=["POST"])
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -129,8 +131,8 @@ class TraceReceiver:
     async def _post(self, request: Request) -> Response:
         role = self._access.role_of(request.headers)
         encoding = request.headers.get("content-encoding", "identity").lower()
-        if (kind := media_type(request)) not in (_PROTOBUF, _JSON):
-            raise HTTPException(415, f"send `Content-Type: {_PROTOBUF}` or `{_JSON}`")
+        if (kind := media_type(request)) not in (PROTOBUF, JSON):
+            raise HTTPException(415, f"send `Content-Type: {PROTOBUF}` or `{JSON}`")
         if encoding not in ("identity", "gzip"):
             raise HTTPException(415, "compress the body with gzip, or not at all")
         if self._buffer.size + self._unjudged_bytes > MAX_WAITING_BYTES:
@@ -149,7 +151,7 @@ class TraceReceiver:
                 self._backend.metrics.note_rejection(InvalidEventError(span.error))
             span.role = role or span.role
             self._buffer.add(span, size, time.monotonic())
-        return Response(b"{}" if kind == _JSON else b"", media_type=kind)
+        return Response(b"{}" if kind == JSON else b"", media_type=kind)
 
     async def _judge_each_second(self) -> None:
         while True:
@@ -191,7 +193,7 @@ def _decode(body: bytes, kind: str, encoding: str) -> list[tuple[Span, int]]:
     if encoding == "gzip":
         body = _decompressed(body)
     try:
-        spans = read_spans(ParsedJson((1, body)).value if kind == _JSON else _from_protobuf(body))
+        spans = read_spans(ParsedJson((1, body)).value if kind == JSON else _from_protobuf(body))
     except InvalidJsonError as error:
         raise InvalidEventError(str(error), "not_json") from None
     return [(span, len(repr(span))) for span in spans]

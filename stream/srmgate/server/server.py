@@ -1,6 +1,7 @@
 """Putting the server together, running it and stopping it."""
 
 import asyncio
+import gc
 import signal
 import socket
 import ssl
@@ -33,6 +34,7 @@ from srmgate.server.capacity import Capacity, connection_limit
 from srmgate.server.connections import LimitedConnection, close_stalled
 from srmgate.server.console_routes import Console
 from srmgate.server.litellm import Guardrail
+from srmgate.server.openapi import openapi_route
 from srmgate.server.operators import Operators, read_operators
 from srmgate.server.otlp import TraceReceiver
 
@@ -120,7 +122,7 @@ async def _serve(
         guardrail = Guardrail(backend, access, capacity)
         traces = TraceReceiver(backend, access, capacity)
         await stack.enter_async_context(traces.running())
-        routes = console.mount(), guardrail.route(), traces.route()
+        routes = console.mount(), guardrail.route(), traces.route(), openapi_route()
         config = uvicorn.Config(
             create_app(backend, access, capacity, *routes),
             http=partial(LimitedConnection, connections),  # type: ignore[arg-type]
@@ -146,6 +148,7 @@ async def _serve(
         # one would end the process before the gate and the index are closed.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+        gc.freeze()  # Or each full collection would stall a request to walk all that is loaded.
         on_listening(url)
         await server.serve([listener])
 
