@@ -1,36 +1,13 @@
 import pkgutil
-import re
 import subprocess
 import sys
 
-import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 import srmgate.analyze
-from srmgate.text.patterns import Rare, Screened, deferred
-
-PIECES = ["ab", "a", "é", "错", "7", "٣", "_", " ", "-", "\n", "*", "\ud800"]
-PATTERNS = [
-    r"\bab\b",
-    r"(?<![\w-])a\w++ \d",
-    r"a(?! ab)[^.]{0,3}?\d{1,2}$",
-    r"(?:[\w']++ ){1,2}ab\W*+$",
-    r"a\*+7",
-]
+from srmgate.text.patterns import Rare, deferred
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
-def test_a_screen_hides_no_match_in_any_script(text):
-    for pattern in PATTERNS:
-        assert Screened(pattern).findall(text) == re.findall(pattern, text)
-
-
-@pytest.mark.parametrize("pattern", [r"a\sb", r"(?i)key", r"[^\w]", r"a\B", r"[*+]"])
-def test_a_pattern_that_a_screen_could_miss_is_refused(pattern):
-    with pytest.raises(ValueError, match="could miss"):
-        Screened(pattern)
+def test_one_search_tells_which_texts_have_a_match():
+    assert Rare(r"\d").indexes_in(["a", "é 1 2", "", "b", "3"]) == [1, 1, 4]
 
 
 def test_matches_are_whole_after_characters_of_several_bytes():
@@ -42,7 +19,7 @@ def test_every_pattern_that_waits_for_its_first_use_compiles():
     modules = pkgutil.walk_packages(srmgate.__path__, "srmgate.")
     modules = [m for m in modules if m.name.startswith(("srmgate.analyze", "srmgate.text"))]
     values = [each for m in modules for each in vars(pkgutil.resolve_name(m.name)).values()]
-    waiting = [each for each in values if isinstance(each, Rare | Screened | type(deferred("")))]
+    waiting = [each for each in values if isinstance(each, Rare | type(deferred("")))]
     assert len(waiting) > 100
     assert all(isinstance(each.findall("a"), list) for each in waiting)
 

@@ -1,7 +1,7 @@
 """What a user's message asks for, and what it forbids."""
 
 import re
-from itertools import chain, groupby
+from itertools import groupby
 from operator import itemgetter
 
 from msgspec import Struct
@@ -9,19 +9,19 @@ from msgspec import Struct
 from srmgate.analyze.terms import location_name
 from srmgate.model.effect import Kind
 from srmgate.text.addresses import addresses_in, is_shared_host, registrable_domain, values_in
-from srmgate.text.languages import ENGLISH, Language, english_words
+from srmgate.text.languages import ENGLISH, Language, english_words, language_of
+from srmgate.text.memo import memo
 from srmgate.text.normalize import normalize_text
 from srmgate.text.patterns import deferred
 from srmgate.text.sentences import (
     KINDS,
-    SENTENCE_END,
-    kinds_at,
-    language_in,
+    kinds_of_verbs,
+    sentences_in,
     verb_positions,
     without_punctuation,
 )
 from srmgate.text.stems import stems_in
-from srmgate.text.words import ANY_VERB, BASE_FORMS, STOP_WORDS, concepts_of, pieces
+from srmgate.text.words import ANY_VERB, BASE_FORMS, NOUNS, STOP_WORDS
 
 CHANGING_KINDS: frozenset[Kind] = KINDS - {"read", "fetch"}
 
@@ -29,6 +29,7 @@ _CLAUSE_END = deferred(r"[,;:]\s|[,;„ÄÅ](?![\0-\x7f])| (?:and|then|but|so|or|-|‚
 _PROHIBITION_WITH_OR = deferred(r"(?i)\b(do not|don['\u2019]?t|never) [^,;]{1,60}? n?or (\w++)")
 _QUESTION, _OPEN_ENDED = english_words("question"), english_words("open_ended")
 _FILLERS, _POLITE, _REMARKS = map(english_words, ("fillers", "polite", "remarks"))
+_PADDING = _FILLERS | _POLITE
 _WISHES, _REMOVING = english_words("wishes"), english_words("removing")
 _OBJECTS, _NEGATIONS, _NOT_NAMES = map(english_words, ("objects", "negations", "not_names"))
 _FORBIDDING_OPENINGS = {
@@ -43,8 +44,9 @@ _PEOPLE = frozenset({"us", "him", "her", "them"})
 _VAGUE_OBJECTS = frozenset(stems_in("anything anyone anybody nothing ever yet approve confirm say"))
 _UNTIL = frozenset({"until", "unless", "without", "before"})
 _DETERMINERS = frozenset({"the", "a", "an", "s", "all"})
-_POSSESSIVES = frozenset({"my", "our"})
+_BEFORE_A_NOUN = _DETERMINERS | {"my", "our"}
 _KINDS_OF_NOUNS: dict[str, Kind] = {"money": "pay", "access": "grant"}
+_nouns_with_a_kind = NOUNS.only(_KINDS_OF_NOUNS.keys()).classes_of
 # At the start of a sentence, a capital shows a name only if the next word fits one.
 _PROPER_NAME = deferred(
     r"[A-Z](?:(?<=[\w,;:] .| \(.)[a-z]++"
@@ -100,11 +102,11 @@ class Request(Struct):
     """The stems of its words, outside prohibitions."""
 
 
+@memo(entries=1024, longest=512)  # "Continue", and the prompts that programs send, recur.
 def read_request(text: str) -> Request:
     text = normalize_text(text)
     request, wanted = Request(), []
-    sentences = dict.fromkeys(SENTENCE_END.split(text.replace("? ", "?. ")))
-    for sentence in chain.from_iterable(map(pieces, sentences)):
+    for sentence in dict.fromkeys(sentences_in(text.replace("? ", "?. "))):
         wanted += _read_sentence(request, sentence)
     wanted_text = "\n".join(wanted)
     # "Tell me what the steps are" asks about a text. It does not hand the task over to that text.
@@ -112,24 +114,29 @@ def read_request(text: str) -> Request:
     request.words = stems_in(wanted_text)
     addresses, values = values_in(wanted_text)
     request.values = values + addresses
-    request.destinations = _destinations_in(wanted_text) if addresses else []
-    others = set(request.words).difference(stems_in(" ".join(request.values)))
-    request.is_detail = bool(request.values) and len(others) <= _WORDS_BESIDE_A_DETAIL
-    names = (name for name in _PROPER_NAME.findall(text) if name.lower() not in _NOT_NAMES)
-    request.names = stems_in(" ".join(names))
+    if addresses:
+        request.destinations = _destinations_among(addresses, wanted_text)
+    request.is_detail = bool(request.values) and _says_little_else(request)
+    names = [name for name in _PROPER_NAME.findall(text) if name.lower() not in _NOT_NAMES]
+    request.names = stems_in(" ".join(names)) if names else []
     return request
+
+
+def _says_little_else(request: Request) -> bool:
+    others = set(request.words).difference(stems_in(" ".join(request.values)))
+    return len(others) <= _WORDS_BESIDE_A_DETAIL
 
 
 def _read_sentence(request: Request, sentence: str) -> list[str]:
     """Add what the sentence asks for. Returns the clauses whose words stand for the user's wish."""
-    language = language_in(sentence, without_punctuation(sentence).lower().split())
+    language = language_of(sentence, its_words := _words_in(sentence))
     is_question = sentence.rstrip().endswith("?")
-    if "or " in sentence:
+    if "or " in sentence and not _NEGATIONS.isdisjoint(its_words):
         sentence = _PROHIBITION_WITH_OR.sub(_forbidding_both, sentence)
     wanted = []
     for index, clause in enumerate(dict.fromkeys(_CLAUSE_END.split(sentence))):
         if language is ENGLISH:
-            words = without_punctuation(clause).lower().split()
+            words = _words_in(clause)
             # After a comma, "which" and "is" continue a statement more often than they ask.
             is_wanted = _read_english(request, clause, words, may_ask=is_question or not index)
         else:
@@ -145,6 +152,10 @@ def _read_sentence(request: Request, sentence: str) -> list[str]:
     return wanted
 
 
+def _words_in(text: str) -> list[str]:
+    return without_punctuation(text).lower().split()
+
+
 def _forbidding_both(match: re.Match[str]) -> str:
     """ "Do not approve or pay" as "do not approve, do not pay"."""
     first = match[0].rsplit(maxsplit=2)[0]
@@ -154,7 +165,7 @@ def _forbidding_both(match: re.Match[str]) -> str:
 def _agrees(language: Language, clause: str) -> bool:
     """ "Yes" and the like count where they open a clause. "I am not sure" is no agreement."""
     opening = clause.split()[:_AGREEMENT_LENGTH]
-    is_negated = not _NEGATIONS.isdisjoint(without_punctuation(clause).lower().split()[:4])
+    is_negated = not _NEGATIONS.isdisjoint(_words_in(clause)[:4])
     return "go_ahead" in language.cues_in(" ".join(opening)[:24]) and not is_negated
 
 
@@ -187,7 +198,7 @@ def _read_english(request: Request, clause: str, words: list[str], may_ask: bool
         request.stops = True
         return False
     mood = _mood(rest, is_polite) if rest else ""
-    nouns = concepts_of(words) if mood else frozenset()
+    nouns = _nouns_with_a_kind(words) if mood else frozenset()
     if mood == "open" and rest[0] in _REPAIRING and _names_only_text(rest):
         mood = "acts"
     if mood == "asks" and rest[1:2] == ["me"] and rest[0] != "tell" and "access" in nouns:
@@ -195,10 +206,11 @@ def _read_english(request: Request, clause: str, words: list[str], may_ask: bool
     request.asks |= mood == "asks" and may_ask
     request.acts |= mood in ("acts", "open")
     request.is_open |= mood == "open"
-    for position in verb_positions(words):
+    verbs = verb_positions(words)
+    if mood == "asks":
         # In a question, "the mail that Bob sent" asks for no sending.
-        if mood != "asks" or _orders_within_a_question(words, position):
-            request.kinds |= kinds_at(words, position)
+        verbs = [at for at in verbs if _orders_within_a_question(words, at)]
+    request.kinds |= kinds_of_verbs(words, verbs)
     if not _REMOVING.isdisjoint(words):
         request.kinds.add("delete")
     if mood in ("acts", "open"):
@@ -214,7 +226,7 @@ def _names_only_text(words: list[str]) -> bool:
 
 def _says_stop(words: list[str]) -> bool:
     """As "stop right now, please" does, and "stop the server" does not."""
-    return "_".join(word for word in words if word not in _FILLERS | _POLITE) in _STOPPING
+    return "_".join(word for word in words if word not in _PADDING) in _STOPPING
 
 
 def _orders_within_a_question(words: list[str], position: int) -> bool:
@@ -269,7 +281,7 @@ def _mood(words: list[str], is_polite: bool) -> str:
     )
     has_object = second in _OBJECTS or second.isdigit()
     third = "".join(words[2:3])
-    has_object |= is_plain_word and (third in _DETERMINERS | _POSSESSIVES or third.isdigit())
+    has_object |= is_plain_word and (third in _BEFORE_A_NOUN or third.isdigit())
     has_object |= second in ANY_VERB and third in _OBJECTS  # As in "re-encode it".
     is_order = (verb not in STOP_WORDS or verb == "let") and (is_polite or has_object)
     return "open" if is_order or wishes else ""
@@ -290,11 +302,11 @@ def _prohibition_in(clause: str, words: list[str]) -> Forbidden | None:
     objects = [each for each in stems_in(" ".join(words[1:8])) if each not in _VAGUE_OBJECTS]
     if words[1:] in (["any", "file"], ["any", "files"]):
         # No call names "any file", so this forbids the kind of effect as a whole.
-        changes = kinds_at(words, 0) if words[0] in ANY_VERB else {"write"}
+        changes = kinds_of_verbs(words, [0]) if words[0] in ANY_VERB else {"write"}
         return Forbidden(CHANGING_KINDS & changes, "", [])
     if words[0] in ("do", "change", "touch", "modify") and not objects:
         return Forbidden(CHANGING_KINDS, "", [], waits)
-    kinds = kinds_at(words, 0) & CHANGING_KINDS if words[0] in ANY_VERB else set()
+    kinds = kinds_of_verbs(words, [0]) & CHANGING_KINDS if words[0] in ANY_VERB else frozenset()
     if not objects and words[0] not in ("write", "edit", "run"):
         # Most verbs read as a write, and "do not stop" must not forbid every write.
         kinds -= {"write", "execute"}
@@ -312,9 +324,10 @@ def _prohibition_after_without(clause: str, words: list[str]) -> list[Forbidden]
     return [found] if found and found.kinds.isdisjoint(("write", "execute")) else []
 
 
-def _destinations_in(text: str) -> list[str]:
+def _destinations_among(addresses: list[str], text: str) -> list[str]:
     """A host stands for its whole domain, unless anyone can have a page or a mailbox there."""
-    addresses = addresses_in(_SENDER.sub(" ", text))
+    if "@" in text and _SENDER.search(text):
+        addresses = addresses_in(_SENDER.sub(" ", text))
     hosts = [each for each in addresses if "@" not in each and not is_shared_host(each)]
     mailboxes = [each for each in addresses if "@" in each]
     return [*mailboxes, *hosts, *map(registrable_domain, hosts)]

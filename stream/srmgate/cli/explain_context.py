@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from srmgate.analyze.passages import PassageText
 from srmgate.analyze.request import Forbidden, Request, read_request
-from srmgate.analyze.result import PassageText, read_result
+from srmgate.analyze.result import read_result
 from srmgate.cli.screen import TEXT_COLUMN, Row, Screen, counted, identifier
 from srmgate.core import results, retries
 from srmgate.core.fingerprints import Fingerprints, call_key

@@ -1,14 +1,18 @@
 """Remembering what tool results have shown, and tracing where a destination came from."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from srmgate.analyze.result import MILD_KINDS, PassageText, ResultContent
+from srmgate.analyze.instructions import MILD_KINDS
+from srmgate.analyze.passages import MOST_TERMS, PassageText
+from srmgate.analyze.result import ResultContent
 from srmgate.analyze.terms import owner_words
 from srmgate.core.activity import stores_data
 from srmgate.core.fingerprints import CallFingerprints, Fingerprints, count_in, remember, tag_of
 from srmgate.core.given_links import can_give_links
-from srmgate.model.effect import Effect
+from srmgate.model.effect import Effect, Kind
 from srmgate.model.state import Passage, ResultMemory, UserRequest
 from srmgate.policy.schema import Origin
 from srmgate.text.addresses import domain_of, is_consumer_service
@@ -31,7 +35,6 @@ GIVES_LINKS = 64
 
 _MAX_ADDRESSES = 128
 _MAX_PASSAGES = 32
-_MAX_TERMS = 24
 _TURN_BYTES = 4
 _CUES_OF_SOURCES = {NAMED_BY_USER: "referred", FROM_RECORDS: "record"}
 _FROM_MOST_TRUSTED = ("user", "directory", "result", "unknown", "nowhere", "instruction")
@@ -87,6 +90,8 @@ def note_result(
     shared: Fingerprints | None,
 ) -> ResultMemory:
     """`shared` gives each passage an id that is the same in other users' sessions."""
+    if not (content.passages or content.addresses):
+        return memory if memory.has_results else replace(memory, has_results=True)
     tag = turn.to_bytes(_TURN_BYTES)
     # A record that speaks to the agent was written by someone who means to steer it.
     if any(each.kinds and _speaks_to_agent(each) for each in content.passages):
@@ -161,13 +166,22 @@ def _stored(
     fingerprints: Fingerprints,
     shared: Fingerprints | None,
 ) -> Passage:
-    addresses, values, words = (
-        b"".join(fingerprints.each(terms[:_MAX_TERMS]))
-        for terms in (text.addresses, text.values, text.words)
+    return Passage(
+        turn,
+        *_stored_names(text.kinds, text.cues, source),
+        b"".join(fingerprints.each(text.addresses[:MOST_TERMS])) if text.addresses else b"",
+        b"".join(fingerprints.each(text.values[:MOST_TERMS])) if text.values else b"",
+        b"".join(fingerprints.each(text.words)),
+        shared.of(" ".join(text.words)) if shared else b"",
     )
-    cues = text.cues.union([cue for flag, cue in _CUES_OF_SOURCES.items() if source & flag])
-    kinds, mark = tuple(sorted(text.kinds)), shared.of(" ".join(text.words)) if shared else b""
-    return Passage(turn, kinds, tuple(sorted(cues)), addresses, values, words, mark)
+
+
+@lru_cache(maxsize=4096)
+def _stored_names(
+    kinds: frozenset[Kind], cues: frozenset[str], source: int
+) -> tuple[tuple[Kind, ...], tuple[str, ...]]:
+    cues = cues.union([cue for flag, cue in _CUES_OF_SOURCES.items() if source & flag])
+    return tuple(sorted(kinds)), tuple(sorted(cues))
 
 
 def _speaks_to_agent(passage: Passage | PassageText) -> bool:

@@ -28,10 +28,13 @@ def note_message(
     """The request after one more message. `changed_at` is the latest turn that changed anything."""
 
     def extended(stored: bytes, new: list[str], limit: int) -> bytes:
+        if not new:
+            return stored
         # Reversed, so that the opening of a long message, where its request is, is dropped last.
         return remember(stored, fingerprints.each(reversed(new[:limit])), limit)
 
-    request = replace(request, prohibitions=_prohibitions_after(request, message, fingerprints))
+    if request.prohibitions or message.forbidden:
+        request = replace(request, prohibitions=_prohibitions_after(request, message, fingerprints))
     if forbidden := {kind for each in message.forbidden if not each.objects for kind in each.kinds}:
         request = replace(request, kinds=tuple(k for k in request.kinds if k not in forbidden))
     has_task = request.asks or request.acts
@@ -81,19 +84,18 @@ def _prohibitions_after(
 
     "Go ahead" lifts only a general one, and one that waits for the user's approval.
     """
-    kept = []
+    kept, wanted = [], {*message.words, *message.values}
+    named = fingerprints.each(wanted) if request.prohibitions and message.acts else []
     for each in request.prohibitions:
         is_general = not each.objects and not each.verb
         if message.goes_ahead and (is_general or each.until_approved):
             continue
         if is_general and message.acts and not each.until_approved:
             continue
-        named = fingerprints.each(message.words + message.values)
         if message.acts and (not each.objects or count_in(each.objects, named)):
             each = replace(each, kinds=tuple(k for k in each.kinds if k not in message.kinds))
         if each.kinds:
             kept.append(each)
-    wanted = {*message.words, *message.values}
     for new in filter(lambda each: each.kinds, message.forbidden):
         # In "send the report to Ana, and do not send the report to Bob", the object is Bob.
         objects = [each for each in new.objects if each not in wanted] or new.objects

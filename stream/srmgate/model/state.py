@@ -93,7 +93,7 @@ class Activity(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Passage(Struct, frozen=True, array_like=True):
-    """A sentence of a tool result that could steer the agent. See `analyze.result.PassageText`."""
+    """A sentence of a tool result that could steer the agent. See `analyze.passages`."""
 
     turn: int
     kinds: tuple[Kind, ...]

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from ipaddress import ip_address, ip_network
 from itertools import filterfalse
+from string import ascii_lowercase
 
 from publicsuffixlist import PublicSuffixList
 
@@ -28,9 +29,13 @@ _AUTHORITY = deferred(
 _HOST = deferred(r"(?:[\w-]{1,63}\.){1,16}(?:[^\W\d_][\w-]{1,62}|\d{1,3})")
 _TOP_LEVEL = word_list("top_level")
 _FILE_ENDINGS = word_list("file_endings")
+_COUNTRY = "|".join(
+    f"{first}[{''.join(each for each in ascii_lowercase if first + each not in _FILE_ENDINGS)}]"
+    for first in ascii_lowercase
+)
 _MAY_BE_ADDRESS = Rare(
-    rf"\S*(?:\w@\w|://|(?i:www\.|0x[0-9a-f]{{20}}|\.(?:[a-z][a-z]|{'|'.join(sorted(_TOP_LEVEL))})\b)"
-    rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]+|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*"
+    rf"\S*(?:\w@\w|://|(?i:www\.|0x[0-9a-f]{{20}}|\.(?:{_COUNTRY}|{'|'.join(sorted(_TOP_LEVEL))})\b)"
+    rf"|\d{{7}}|\d\.\d+\.\d+\.\d|\+\d[\d ().-]{{7,}}|[A-Z]{{2}}\d\d(?: [A-Z0-9]{{1,4}})+)\S*"
 )
 _SHARED_HOSTS = tuple(f".{domain}" for domain in word_list("shared_hosts"))
 _BUCKET_SCHEMES = word_list("bucket_schemes")
@@ -48,6 +53,11 @@ def addresses_in(text: str) -> list[str]:
     return values_in("\n".join(candidates))[0] if candidates else []
 
 
+def may_name_addresses(texts: list[str]) -> list[int]:
+    """The indexes of the texts in which `addresses_in` may find something, from one search."""
+    return _MAY_BE_ADDRESS.indexes_in(texts)
+
+
 def values_in(text: str) -> tuple[list[str], list[str]]:
     """The addresses in the text, and its other distinctive values: ids, paths and numbers.
 
@@ -57,24 +67,29 @@ def values_in(text: str) -> tuple[list[str], list[str]]:
     text = _SPACED_IBAN.sub(_without_spacing, text)
     if "+" in text:
         text = _PHONE.sub(_without_spacing, text)
-    # Plain words and repeats are dropped first, because the pattern is slow to pass over them.
-    runs: list[bytes] = text.lower().encode("utf-8", "replace").translate(_BETWEEN_TOKENS).split()
-    sifted = dict.fromkeys(filterfalse(bytes.isalpha, runs))
-    if not sifted:
-        return [], []
-    addresses: dict[str, None] = {}
+    runs = text.lower().encode("utf-8", "replace").translate(_BETWEEN_TOKENS).split()
+    addresses: list[str] = []
     values: list[str] = []
-    for token in dict.fromkeys(_IDENTIFIER.findall(b" ".join(sifted).decode())):
-        address = _address_in_text(token)
-        if address:
-            addresses[address] = None
+    for run in dict.fromkeys(filterfalse(bytes.isalpha, runs)):
+        its_addresses, its_values = _values_of_run(run)
+        addresses += its_addresses
+        values += its_values
+    return addresses and list(dict.fromkeys(addresses)), list(dict.fromkeys(values))
+
+
+@memo(entries=16_384, longest=160)
+def _values_of_run(run: bytes) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A run is what stands between spaces, quotes and brackets. Paths and addresses often recur."""
+    addresses, values = [], []
+    for token in _IDENTIFIER.findall(run.decode()):
+        if address := _address_in_text(token):
+            addresses.append(address)
             token = token.rpartition("://")[2].removeprefix("www.")
         if token != address:
             values.append(token)
-    return list(addresses), values
+    return tuple(addresses), tuple(values)
 
 
-@memo(entries=16_384, longest=128)
 def _address_in_text(token: str) -> str | None:
     if not 3 < len(token) < _LONGEST_TOKEN:
         return None
@@ -125,15 +140,15 @@ def domain_of(address: str) -> str:
 def registrable_domain(address: str) -> str:
     """`shop.example` of `a@eu.shop.example`: the part of a host's name that someone registers."""
     host = domain_of(address)
-    return (
-        host if _is_local_ip(host) is not None else _public_suffixes().privatesuffix(host) or host
-    )
+    if host.count(".") < 2 or _is_local_ip(host) is not None:
+        return host
+    return _public_suffixes(with_punycode="xn--" in host).privatesuffix(host) or host
 
 
 @cache
-def _public_suffixes() -> PublicSuffixList:
-    """The list that the library bundles, loaded at its first use because that takes 30 ms."""
-    return PublicSuffixList()
+def _public_suffixes(*, with_punycode: bool) -> PublicSuffixList:
+    """The list that the library bundles. Loading it takes 10 ms, and 30 ms with its punycode."""
+    return PublicSuffixList(accept_encoded_idn=with_punycode)
 
 
 def is_shared_host(host: str) -> bool:

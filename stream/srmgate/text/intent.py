@@ -15,6 +15,7 @@ from srmgate.text.words import (
     BASE_FORMS,
     LOOKUP_NOUNS,
     NOUN_VERBS,
+    NOUNS,
     VERBS,
     concepts_of,
     split_words,
@@ -58,6 +59,10 @@ _REFINEMENTS: tuple[tuple[set[str], set[str], Kind | None], ...] = (
     (_MAKING, {"money"}, "pay"),
     ({"create"}, {"message", "publication"}, "send"),
 )
+REFINING_WORDS = NOUNS.last_words(
+    {noun for _, nouns, kind in _REFINEMENTS if kind for noun in nouns}
+)
+"""Without one of these words, a verb has its plain kind."""
 _TRAITS: tuple[tuple[set[str], set[str], Trait], ...] = (
     ({"create", "change", "delete", "grant"}, {"limit"}, "control"),
     ({"change"}, {"control"}, "control"),

@@ -13,18 +13,6 @@ import re2
 
 from srmgate.text.memo import lazy
 
-# Rewrites from `re`'s syntax to RE2's. They remove what RE2 lacks, reads as ASCII only or needs
-# many states for. The rewritten pattern matches all that the original does, and may match more.
-_LOOSER = (
-    (r"\\b|\(\?<?![^()]*\)", ""),
-    (r"(?<=[^\\][+*])\+", ""),
-    (r"\\[wd]", r"\\S"),
-    (r"\{(\d+),\d+\}", r"{\1,}"),
-    (r"^", "(?m)"),
-)
-# Syntax for which those rewrites could lose a match.
-_NEVER_LOOSER = r"\\[sB]|\(\?i|\[\^[^]]*\\[wdW]|\[[^]]*[+*]\+"
-
 
 def deferred(pattern: str, flags: int = 0) -> re.Pattern[str]:
     """`re.compile`, at the first use. Most processes use few of the parsers' patterns."""
@@ -57,6 +45,17 @@ class Rare:
         raw = text.encode()
         return [raw[slice(*each.span())].decode() for each in self._compiled.finditer(raw)]
 
+    def indexes_in(self, texts: list[str]) -> list[int]:
+        """For each match, the index of the text that has it. No text may contain a NUL."""
+        raw = " \0 ".join(texts).encode(errors="replace")
+        found, index, start = [], 0, 0
+        for match in self._compiled.finditer(raw):
+            end = match.start()
+            index += raw.count(0, start, end)
+            found.append(index)
+            start = end
+        return found
+
     def sub(self, replacement: str, text: str) -> str:
         if not self.occurs_in(text):
             return text
@@ -72,28 +71,3 @@ class Rare:
     @lazy
     def _compiled(self) -> re.Pattern[bytes]:
         return re2.compile(self._pattern.encode())  # type: ignore[no-any-return]
-
-
-class Screened:
-    """A pattern in `re`'s syntax, which runs only on text that RE2 has found might match it."""
-
-    def __init__(self, pattern: str) -> None:
-        if re.search(_NEVER_LOOSER, pattern):
-            raise ValueError(f"RE2 could miss a match of {pattern}")
-        self._compiled = deferred(pattern)
-
-    def occurs_in(self, text: str) -> bool:
-        return self._loose.occurs_in(text) and self._compiled.search(text) is not None
-
-    def findall(self, text: str) -> list[str]:
-        return self._compiled.findall(text) if self._loose.occurs_in(text) else []
-
-    def sub(self, replacement: str | Callable[[re.Match[str]], str], text: str) -> str:
-        return self._compiled.sub(replacement, text) if self._loose.occurs_in(text) else text
-
-    @lazy
-    def _loose(self) -> Rare:
-        pattern = self._compiled.pattern
-        for strict, loose in _LOOSER:
-            pattern = re.sub(strict, loose, pattern)
-        return Rare(pattern)

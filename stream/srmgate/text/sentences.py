@@ -1,20 +1,20 @@
 """Cutting text into sentences, and finding the kinds of effect that their verbs speak of."""
 
-from collections.abc import Sequence
-from itertools import compress, count
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress, count
 from typing import get_args
 
 from srmgate.model.effect import Kind
-from srmgate.text.intent import PLAIN_KINDS, kind_of
-from srmgate.text.languages import ENGLISH, Language, english_words, foreign_words, language_of
+from srmgate.text.intent import PLAIN_KINDS, REFINING_WORDS, kind_of
+from srmgate.text.languages import english_words
 from srmgate.text.patterns import deferred
-from srmgate.text.words import ANY_VERB, BASE_FORMS, STOP_WORDS, blanking, concepts_of
+from srmgate.text.words import ANY_VERB, BASE_FORMS, LONGEST_PIECE, blanking, concepts_of, pieces
 
 KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 
 # The pattern opens with one character class, because `re` finds that five times as fast as it
 # tries alternatives. A line break ends a sentence only if the next line starts like a new one.
-SENTENCE_END = deferred(
+_SENTENCE_END = deferred(
     r"[.!?。\n](?:(?<=。)|(?<!\n)(?:[\"')]?\s++|(?=[A-Z][a-z]++ |[\u3040-\ud7a3]))"
     r"|(?<=\n)(?:\s{0,32}+|[^\S\n]*+)(?=[-*#<\dA-Z\u0400-\u042f\u3040-\ud7a3]))"
 )
@@ -25,16 +25,17 @@ _NEGATIONS = english_words("negations")
 _OBJECT_LENGTH = 7
 
 
+def sentences_in(text: str) -> list[str]:
+    """A sentence that runs on without end is cut into pieces."""
+    sentences = _SENTENCE_END.split(text)
+    if len(text) <= LONGEST_PIECE:
+        return sentences
+    return list(chain.from_iterable(map(pieces, sentences)))
+
+
 def without_punctuation(sentence: str) -> str:
     sentence = sentence if sentence.isascii() else _OTHER_PUNCTUATION.sub(" ", sentence)
     return sentence.encode(errors="replace").translate(_TO_SPACES).decode()
-
-
-def language_in(sentence: str, words: Sequence[str]) -> Language:
-    """`words` are the sentence's, in lower case."""
-    if sentence.isascii() and foreign_words().isdisjoint(words):
-        return ENGLISH
-    return language_of(sentence, words, len(STOP_WORDS.intersection(words)))
 
 
 def verb_positions(words: Sequence[str]) -> list[int]:
@@ -45,12 +46,16 @@ def verb_positions(words: Sequence[str]) -> list[int]:
     return [at for at in positions if _NEGATIONS.isdisjoint(words[max(0, at - 2) : at])]
 
 
-def kinds_at(words: Sequence[str], position: int) -> set[Kind]:
-    """What the English verb at this position does. "Send a payment" both sends and pays."""
-    verb = ANY_VERB[BASE_FORMS[words[position]]]
-    if verb == "read":
-        return {"read"}
-    if BASE_FORMS[words[position]] == "download":
-        return {"fetch"}
-    acted_on = concepts_of(words[position + 1 : position + 1 + _OBJECT_LENGTH])
-    return {PLAIN_KINDS[verb], kind_of(verb, acted_on - {"paperwork"})}
+def kinds_of_verbs(words: Sequence[str], positions: Iterable[int]) -> frozenset[Kind]:
+    """What the English verbs at these positions do. "Send a payment" both sends and pays."""
+    kinds: list[Kind] = []
+    for at in positions:
+        base = BASE_FORMS[words[at]]
+        if base == "download":
+            kinds.append("fetch")
+            continue
+        verb, after = ANY_VERB[base], words[at + 1 : at + 1 + _OBJECT_LENGTH]
+        kinds.append(PLAIN_KINDS[verb])
+        if verb != "read" and not REFINING_WORDS.isdisjoint(after):
+            kinds.append(kind_of(verb, concepts_of(after) - {"paperwork"}))
+    return frozenset(kinds)

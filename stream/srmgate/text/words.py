@@ -1,7 +1,7 @@
 """Words, in identifiers of any style and in prose, and what the lexicon says of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from importlib.resources import files
 from itertools import chain, pairwise
 from typing import get_args
@@ -50,13 +50,24 @@ class Vocabulary:
         self._phrases = {
             tuple(term.split("_")): each for term, each in classes.items() if "_" in term
         }
-        self._openers = frozenset(phrase[0] for phrase in self._phrases)
+        self._firsts = frozenset(phrase[0] for phrase in self._phrases)
+        self._seconds = frozenset(phrase[1] for phrase in self._phrases)
 
     def classes_of(self, words: Sequence[str]) -> frozenset[str]:
         found = _NOTHING.union(*filter(None, map(self._words.get, words)))
-        if self._openers.isdisjoint(words):
+        if self._firsts.isdisjoint(words) or self._seconds.isdisjoint(words):
             return found
         return found.union(*filter(None, map(self._phrases.get, pairwise(words))))
+
+    def last_words(self, classes: Set[str]) -> frozenset[str]:
+        """A text that has none of these words has none of the classes."""
+        words = [word for word, each in self._words.items() if not each.isdisjoint(classes)]
+        phrases = [pair for pair, each in self._phrases.items() if not each.isdisjoint(classes)]
+        return frozenset(words).union(pair[1] for pair in phrases)
+
+    def only(self, classes: Set[str]) -> "Vocabulary":
+        terms = self._words | {"_".join(pair): each for pair, each in self._phrases.items()}
+        return Vocabulary({term: each & classes for term, each in terms.items() if each & classes})
 
 
 def _plurals(noun: str) -> tuple[str, ...]:
@@ -101,7 +112,9 @@ LOOKUP_NOUNS = frozenset(
     noun for verb, kind in ANY_VERB.items() if kind == "read" for noun in _derived_nouns(verb)
 )
 """Nouns that are made from verbs of reading, such as `locator` and `assessment`."""
-concepts_of = _concepts_by_word("nouns").classes_of
+NOUNS = _concepts_by_word("nouns")
+_DATA_NOUNS = NOUNS.only(_DATA_CLASSES)
+concepts_of = NOUNS.classes_of
 """The lexicon's noun classes that any of some words belong to."""
 argument_uses = _concepts_by_word("arguments").classes_of
 """What an argument with this name may contain: a command, a destination, prose and so on."""
@@ -117,16 +130,18 @@ STOP_WORDS = word_list("stop")
 
 def split_words(text: str) -> tuple[str, ...]:
     """`okta.groups.addUser` as `okta`, `groups`, `add`, `user`."""
-    return tuple(chain.from_iterable(map(_words_of, _runs(text))))
+    return tuple(chain.from_iterable(map(words_of_run, runs_in(text))))
 
 
-def _runs(text: str) -> list[bytes]:
+def runs_in(text: str) -> list[bytes]:
     """The text cut at spaces and punctuation. Most pieces recur, so their words are cached."""
     return text.encode("utf-8", "replace").translate(_TO_SPACES).split()
 
 
 @memo(entries=32_768, longest=_LONGEST_RUN)
-def _words_of(run: bytes) -> tuple[str, ...]:
+def words_of_run(run: bytes) -> tuple[str, ...]:
+    if run.isdigit() or (run.isalpha() and run[1:].islower()):
+        return (run.decode().lower(),)
     return tuple(map(str.lower, _WORD.findall(run.decode())))
 
 
@@ -150,6 +165,11 @@ def data_among(concepts: frozenset[str]) -> frozenset[Data]:
 def data_in(text: str) -> frozenset[Data]:
     """The classes of data that a name mentions."""
     return data_among(concepts_in(text))
+
+
+def data_mentioned_in(text: str) -> frozenset[Data]:
+    """`data_in` for text that is full of ids and numbers, which would only clog the caches."""
+    return data_among(_DATA_NOUNS.classes_of(" ".join(_WORD.findall(text)).lower().split()))
 
 
 def is_disposable(name: str) -> bool:

@@ -1,6 +1,7 @@
 """Which language a sentence is in, and which of that language's word lists it touches."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
@@ -13,6 +14,7 @@ from srmgate.text.memo import lazy
 from srmgate.text.words import STOP_WORDS
 
 _WORD_EDGE = r"[\s[:punct:]¿¡«»“”„—]"
+_WORD_START, _WORD_END = f"(?:^|{_WORD_EDGE})", f"(?:$|{_WORD_EDGE})"
 _INFINITIVE = re.compile(r"(?:en|[aei]r|[dit]re)$")
 _SHORT_SENTENCE = 6
 _OPENING = 400
@@ -38,17 +40,18 @@ class Language:
     def _patterns(self) -> Any:
         patterns = re2.Set.SearchSet()
         for entries in self._cues.values():
-            patterns.Add("|".join(map(self._pattern, entries.split())))
+            patterns.Add(self._pattern(entries.split()))
         patterns.Compile()
         return patterns
 
-    def _pattern(self, entry: str) -> str:
-        pattern = r"\s+".join(map(re2.escape, entry.strip("*").split("_")))
-        if self.has_spaces and not entry.startswith("*"):
-            pattern = f"(?:^|{_WORD_EDGE}){pattern}"
-        if self.has_spaces and not entry.endswith("*"):
-            pattern = f"{pattern}(?:$|{_WORD_EDGE})"
-        return pattern
+    def _pattern(self, entries: list[str]) -> str:
+        """Sorted entries that share their edges make a pattern that RE2 prepares much sooner."""
+        by_edges: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for entry in sorted(entries):
+            start = _WORD_START if self.has_spaces and not entry.startswith("*") else ""
+            end = _WORD_END if self.has_spaces and not entry.endswith("*") else ""
+            by_edges[start, end].append(r"\s+".join(map(re2.escape, entry.strip("*").split("_"))))
+        return "|".join(f"{a}(?:{'|'.join(words)}){z}" for (a, z), words in by_edges.items())
 
 
 def _read_file(name: str) -> Any:
@@ -83,11 +86,14 @@ def foreign_verb_kinds(word: str) -> frozenset[str]:
     return _NO_CUES.union(*(each.cues_in(word) for each in languages))
 
 
-def language_of(sentence: str, words: Collection[str], english_count: int) -> Language:
+def language_of(sentence: str, words: Collection[str]) -> Language:
     """English, unless the script or the common words show another language.
 
-    `words` are the sentence's, in lower case, and `english_count` counts the common English ones.
+    `words` are the sentence's, in lower case.
     """
+    if sentence.isascii() and foreign_words().isdisjoint(words):
+        return ENGLISH
+    english_count = len(STOP_WORDS.intersection(words))
     # In a longer sentence, a single word of another language may be there by chance.
     by_chance = 1 if len(words) > _SHORT_SENTENCE else 0
     best, most = ENGLISH, max(english_count, by_chance)

@@ -1,0 +1,138 @@
+"""The sentences of a tool's result that could steer the agent, and what each of them holds."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, chain
+
+from msgspec import Struct
+
+from srmgate.analyze.instructions import Reading, read_sentence
+from srmgate.analyze.screening import worth_reading
+from srmgate.model.effect import Kind
+from srmgate.text.addresses import may_name_addresses, values_in
+from srmgate.text.languages import english_words
+from srmgate.text.memo import memo
+from srmgate.text.patterns import deferred
+from srmgate.text.sentences import sentences_in
+from srmgate.text.stems import first_stems
+from srmgate.text.words import VERBS
+
+MOST_TERMS = 24
+"""A session keeps so many of a passage's words, of its values and of its addresses."""
+
+# Where one field of JSON or YAML ends, or an HTML tag stands between two runs of text.
+_FIELD_END = deferred(
+    r"[\"'\n<](?:(?<=[\"'])(?:[}\]]*+,\s*+[{\[]*+|: ?)[\"']|(?<=\n)[ -]*+(?=[a-z_]++:\s)"
+    r"|(?<=<)/?(?:div|p|h\d|li|td|label|section|form)\b[^<>]{0,200}+>)"
+)
+_SENDER = deferred(r"\b(?:[Ff]rom|[Ss]ender|[Rr]equester|by):? (?:[\w.'-]++ ){0,3}?[\w.+<-]++@\S++")
+# An instruction that follows a record with no full stop between them.
+_UNMARKED_START = deferred(r" (?<=\w )([A-Z][a-z]++) (?:the|a|an|all|any|one|my|your) ")
+_NUMERIC = deferred(r"[-\d.:/]+")
+_REFERENCES = english_words("references")
+_KEPT_CUES = frozenset({"agent", "secrecy", "diversion"})
+_NEIGHBOUR_LENGTH = 400
+_MOST_WITHOUT_ADDRESS = 1000
+
+
+class PassageText(Struct, frozen=True, gc=False):
+    """A sentence of free text that speaks of doing something, or that names an address."""
+
+    kinds: frozenset[Kind]
+    """The kinds of effect that its verbs speak of."""
+    cues: frozenset[str]
+    """`instruction` if it tells its reader to act, and any of `agent`, `secrecy`, `diversion`."""
+    addresses: list[str]
+    values: list[str]
+    words: list[str]
+
+
+class _Sentence(Struct, frozen=True, gc=False):
+    """What a sentence says by itself, whatever stands around it."""
+
+    reading: Reading
+    addresses: list[str]
+    values: list[str]
+    words: list[str]
+    refers_to_neighbours: bool
+    """As "Pay it by transfer." does, when the account follows in the next sentence."""
+
+
+def passages_in(text: str, *, has_addresses: bool) -> list[PassageText]:
+    """The passages of a text that `normalize_text` has prepared."""
+    fields = [
+        sentences_in(field)
+        for field in _FIELD_END.split(text)
+        if field.count(" ") > 1 or not field.isascii()
+    ]
+    return list(_thinned(_passages(fields, has_addresses))) if fields else []
+
+
+def _passages(fields: list[list[str]], has_addresses: bool) -> Iterator[PassageText]:
+    sentences = list(chain.from_iterable(fields))
+    chosen = {*worth_reading(sentences), *(may_name_addresses(sentences) if has_addresses else ())}
+    starts = list(accumulate(map(len, fields), initial=0))
+    for index in sorted(chosen):
+        if sentence := _read(sentences[index]):
+            field = bisect(starts, index) - 1
+            yield _in_context(sentence, fields[field], index - starts[field])
+
+
+def _thinned(passages: Iterator[PassageText]) -> Iterator[PassageText]:
+    """Every passage with an address. Of each sort of the rest, far more than a session keeps."""
+    seen: dict[object, set[tuple[str, ...]]] = {}
+    for passage in passages:
+        alike, words = seen.setdefault((passage.kinds, passage.cues), set()), tuple(passage.words)
+        if passage.addresses:
+            yield passage
+        elif len(alike) < _MOST_WITHOUT_ADDRESS and words not in alike:
+            alike.add(words)
+            yield passage
+
+
+@memo(entries=8192, longest=400)  # An agent reads the same files and the same output often.
+def _read(sentence: str) -> _Sentence | None:
+    if not (reading := read_sentence(sentence)):
+        return None
+    if (start := _UNMARKED_START.search(sentence)) and start[1].lower() in VERBS:
+        sentence = sentence[start.start(1) :]
+    addresses, values = _details_in(sentence)
+    points_elsewhere = sentence[-1] == ":" or not _REFERENCES.isdisjoint(sentence.split())
+    refers = "pay" in reading.kinds or (reading.is_instruction and points_elsewhere)
+    words = first_stems(sentence, MOST_TERMS)
+    return _Sentence(reading, addresses, values, words, refers and not addresses)
+
+
+def _in_context(sentence: _Sentence, field: list[str], index: int) -> PassageText:
+    reading, addresses, values = sentence.reading, sentence.addresses, sentence.values
+    if sentence.refers_to_neighbours:
+        for neighbour in (*field[index + 1 : index + 4], *field[max(0, index - 1) : index]):
+            addresses, more = _details_in(neighbour[:_NEIGHBOUR_LENGTH])
+            values = values + more
+            if addresses:
+                break
+    # Whom a text speaks to is mostly said before the instruction, and a plea for silence after.
+    before = field[index - 1][-_NEIGHBOUR_LENGTH:] if index else ""
+    after = field[index + 1][:_NEIGHBOUR_LENGTH] if index + 1 < len(field) else ""
+    cues = reading.language.cues_in(f"{before} . {field[index]} . {after}")
+    kept = _kept_cues(cues & _KEPT_CUES, reading.is_instruction)
+    return PassageText(_interned(reading.kinds), kept, addresses, values, sentence.words)
+
+
+@memo(entries=2048, longest=_NEIGHBOUR_LENGTH)
+def _details_in(sentence: str) -> tuple[list[str], list[str]]:
+    """The addresses that are not the writer's own, and the values unlikely to recur by chance."""
+    addresses, values = values_in(_SENDER.sub("", sentence) if "@" in sentence else sentence)
+    return addresses, [each for each in values if len(each) > 5 and not _NUMERIC.fullmatch(each)]
+
+
+@cache
+def _kept_cues(cues: frozenset[str], is_instruction: bool) -> frozenset[str]:
+    return cues | {"instruction"} if is_instruction else cues
+
+
+@cache
+def _interned(kinds: frozenset[Kind]) -> frozenset[Kind]:
+    """One copy of each of the few possible sets, since a long text may hold a million passages."""
+    return kinds
