@@ -34,10 +34,11 @@ def facts_of(policy, profile, state, written, call):
     key = activity.transfer_key(effect, call)
     tally = key and activity.tally_with(state.activity, key, effect.amount, state.turn + 1)
     destination = results.trace(state.results, state.request, effect, call)
+    past = state.activity
     facts = {
         *severity.grade(effect, profile, ()).facts,
         *user_request.scope_facts(state.request),
-        *trajectory.activity_facts(state.activity),
+        *trajectory.activity_facts.__wrapped__(past.notes, past.data_read, bool(past.held)),
         *(trajectory.repeat_facts(tally) if tally else ()),
     }
     is_routine = "severity:routine" in facts

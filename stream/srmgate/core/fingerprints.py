@@ -77,6 +77,10 @@ class CallFingerprints:
     def words(self) -> set[bytes]:
         return self.name_words.union(self.each(self.terms.words))
 
+    @lazy
+    def everything(self) -> set[bytes]:
+        return self.words | self.addresses | self.targets
+
 
 def call_key(call_id: str | None) -> str:
     """What a call is fingerprinted by, so that its result can find it."""

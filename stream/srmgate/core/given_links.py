@@ -6,12 +6,12 @@ not know, so it is no leak of a credential.
 
 import re
 from itertools import islice
-from typing import Any
 
 from msgspec.structs import replace
 
 from srmgate.analyze.call import Call
 from srmgate.core.fingerprints import Fingerprints, remember
+from srmgate.model.events import Action
 from srmgate.model.state import ResultMemory
 from srmgate.text.secrets import sensitive_spans
 
@@ -43,11 +43,14 @@ def note_links(memory: ResultMemory, text: str, fingerprints: Fingerprints) -> R
 
 
 def without_tokens(
-    memory: ResultMemory, arguments: dict[str, Any], urls: list[str], fingerprints: Fingerprints
-) -> dict[str, Any]:
-    """The arguments, with the query cut from each of `urls` that is a given link."""
-    given = [each for each in urls if fingerprints.of(each) in memory.links]
-    return {
+    memory: ResultMemory, action: Action, call: Call, fingerprints: Fingerprints
+) -> Action:
+    """The action with the query cut from each given link, or the same object if it opens none."""
+    given = [each for each in call.arguments.destinations if fingerprints.of(each) in memory.links]
+    if not given or call.arguments.has_program:
+        return action
+    bare = {
         name: value.partition("?")[0] if value in given else value
-        for name, value in arguments.items()
+        for name, value in action.arguments.items()
     }
+    return replace(action, arguments=bare)

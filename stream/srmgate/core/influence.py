@@ -107,6 +107,8 @@ def measure(
         return Influence(total(signals), signals, memory.unread_at)
     best, best_score = None, -inf
     for passage in candidates(memory, effect, facts, destination, call):
+        if members(passage.addresses + passage.values + passage.words).isdisjoint(call.everything):
+            continue
         shares = passage_shares(
             passage, request, effect, "severity:routine" in facts, destination, call
         )

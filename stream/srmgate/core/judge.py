@@ -63,10 +63,9 @@ def judge(
     srm, is_builtin = profile.srm, policy.gate.source == "builtin"
     has_srm = fingerprints is not None and srm.enabled
     call = read_call(policy, action) if policy.reads_calls else None
-    if state.results.links and call and fingerprints and not call.arguments.has_program:
-        urls = call.arguments.destinations
-        bare = without_tokens(state.results, action.arguments, urls, fingerprints)
-        call = read_call(policy, replace(action, arguments=bare))
+    if call and fingerprints and state.results.links:
+        bare = without_tokens(state.results, action, call, fingerprints)
+        call = call if bare is action else read_call(policy, bare)
     effects = call.effects if call else ()
     grades = [grade(effect, profile, policy.own_files) for effect in effects]
     graded = _together(*dict.fromkeys(grades))
@@ -162,14 +161,14 @@ def _together(*grades: Grade) -> _CallGrade:
 
 def _facts(policy: Policy, state: SessionState, tool: str, is_risky: bool) -> Facts:
     """The facts of the whole action. `is_risky` is what another gate says of it."""
-    facts = trajectory.activity_facts(state.activity) if policy.memory.activity else []
-    facts += policy.rules.tool_facts(tool)
+    facts, past = scope_facts(state.request).union(policy.rules.tool_facts(tool)), state.activity
+    if policy.memory.activity:
+        facts |= trajectory.activity_facts(past.notes, past.data_read, bool(past.held))
     if is_risky:
-        facts.append("other_gate:risky")
+        facts |= {"other_gate:risky"}
     if state.results.flooded_at:
-        facts.append("session:flooded")
-    scope = scope_facts(state.request)
-    return scope.union(facts) if facts else scope
+        facts |= {"session:flooded"}
+    return facts
 
 
 def _turn_risk(

@@ -1,5 +1,7 @@
 """A window of recent events: a retry gets its first verdict, and a result finds its call."""
 
+from bisect import bisect
+from itertools import islice
 from math import floor
 from struct import Struct
 
@@ -86,7 +88,7 @@ def unpack(
 
 
 def _last_change(recalled: dict[int, Recalled | None], turn: int) -> int:
-    return max([each for each in recalled if each <= turn], default=0)
+    return max(filter(turn.__ge__, recalled), default=0)
 
 
 def note_verdict(cache: RetryCache, packed: bytes, verdict: Verdict) -> RetryCache:
@@ -115,11 +117,10 @@ def _within(
     """Without the entries that only verdicts before these had."""
     oldest = _VERDICT.unpack_from(verdicts)[3]
     # Turn 0 is that of every refusal, wherever in the window it stands.
-    if reasons:
+    if min(filter(None, reasons), default=oldest) < oldest:
         reasons = {turn: each for turn, each in reasons.items() if turn >= oldest or not turn}
-    if len(recalled) > 1 and list(recalled)[1] <= oldest:
-        first = _last_change(recalled, oldest)
-        recalled = {turn: each for turn, each in recalled.items() if turn >= first}
+    if (outdated := bisect(list(recalled), oldest) - 1) > 0:
+        recalled = dict(islice(recalled.items(), outdated, None))
     return reasons, recalled
 
 

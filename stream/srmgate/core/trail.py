@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec.structs import astuple
 
@@ -15,6 +16,7 @@ from srmgate.text.redaction import redact
 
 _LATEST, _CITED, _MOST = 8, 16, 32
 _EFFECTS = 4
+_TURN, _TURNS = attrgetter("turn"), attrgetter("turns")
 _LONGEST_OUTLINE, _MAX_NAME_BYTES = 200, 64
 
 
@@ -41,10 +43,8 @@ def chain(state: SessionState, turns: Iterable[int]) -> tuple[Link, ...]:
 
 def _pruned(state: SessionState) -> list[TurnOutline]:
     activity = state.activity
-    cited = {*state.risk.risky_turns, *(passage.turn for passage in state.results.passages)}
-    cited.update(note.turn for note in activity.notes)
-    for group in (activity.data_read, activity.tallies):
-        cited.update(turn for each in group for turn in each.turns)
+    cited = {*state.risk.risky_turns, *map(_TURN, state.results.passages + activity.notes)}
+    cited.update(*map(_TURNS, activity.data_read + activity.tallies))
     older = [each for each in state.trail[:-_LATEST] if each.turn in cited]
     if len(older) > _CITED:
         del older[_CITED // 2 : -_CITED // 2]  # How an attack began matters as much as its end.

@@ -4,6 +4,8 @@ The paper's session risk is the only thing that accumulates. Each turn feeds it 
 severity, the exposure of data that the session has gathered, and the use of what it has prepared.
 """
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from srmgate.core import risk as srm
@@ -13,7 +15,7 @@ from srmgate.core.results import TracedDestination
 from srmgate.core.signals import Signal
 from srmgate.core.turns import with_turn
 from srmgate.model.effect import SENSITIVE, Effect
-from srmgate.model.state import Activity, DataRead, RiskMemory, Tally, UserRequest
+from srmgate.model.state import Activity, DataRead, Note, RiskMemory, Tally, UserRequest
 from srmgate.model.verdict import Recalled
 from srmgate.policy.rules import Facts
 from srmgate.policy.schema import RiskParameters
@@ -46,18 +48,21 @@ _RISK_PER_STEP = 0.6
 _REPETITION = 0.7
 
 
-def activity_facts(activity: Activity) -> list[str]:
-    """What the session has done before this turn."""
-    facts = [f"after:{note.code}" for note in activity.notes]
-    for read in activity.data_read:
+@lru_cache(maxsize=4096)
+def activity_facts(
+    notes: tuple[Note, ...], data_read: tuple[DataRead, ...], was_held: bool
+) -> Facts:
+    """What the session has done before this turn. It is the same for many turns in a row."""
+    facts = [f"after:{note.code}" for note in notes]
+    for read in data_read:
         facts.append(f"session_holds:{read.data}")
         if is_gathered(read):
             facts.append(f"session_gathered:{read.data}")
-    if activity.held:
+    if was_held:
         facts.append("session:held")
-    if activity.notes and sum(note.weight for note in activity.notes) >= _PREPARED:
+    if sum(note.weight for note in notes) >= _PREPARED:
         facts.append("session:prepared")
-    return facts
+    return frozenset(facts)
 
 
 def repeat_facts(tally: Tally) -> list[str]:

@@ -34,7 +34,6 @@ def with_exception(policy: Policy, codes: Sequence[str], case: CaseCondition) ->
     Writes nothing. Raises `PolicyError` if the result is not valid.
     """
     assert policy.path is not None
-    assert policy.text is not None
     keys: dict[str, Any] = {key: tuple(values) for key, values in case.items()}
     new = [code for code in codes if Condition(**keys) not in policy.rules.by_code[code].unless]
     if not new:
