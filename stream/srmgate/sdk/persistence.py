@@ -42,10 +42,6 @@ class StoredSession(Struct, frozen=True, array_like=True):
     active_ms: int
     """The reading of the store's `IdleClock` when the session's last event was judged."""
 
-    def load_state(self) -> SessionState | None:
-        """Raises `StateError` if the state cannot be decoded."""
-        return None if self.state is None else decode_state(self.state)
-
 
 def has_expired(state: SessionState | FleetRecord | None, active_ms: int, cutoff_ms: float) -> bool:
     """Whether a session is over: it has had no event since `cutoff_ms`, and is not blocked."""
