@@ -171,7 +171,7 @@ def _exposure(
     turns = tuple(sorted({turn for each in read for turn in each.turns if turn}))
     for_earlier_task = bool(recalled.copied) or (bool(turns) and turns[0] <= request.began_at)
     doubt = _doubt(request, facts, destination, for_earlier_task)
-    amount = _amount(activity, effect, destination)
+    amount = _amount(activity, effect, facts, destination)
     if effect.traits >= {"bulk", "payload"} and _is_private(request, facts):
         amount = max(amount, _CARRIES_MANY_FILES)
     return Signal("exposure", amount * doubt, turns)
@@ -185,7 +185,9 @@ def _is_unrequested(facts: Facts) -> bool:
     return facts.isdisjoint(("request:asked", "request:related", "request:delegated"))
 
 
-def _amount(activity: Activity, effect: Effect, destination: TracedDestination | None) -> float:
+def _amount(
+    activity: Activity, effect: Effect, facts: Facts, destination: TracedDestination | None
+) -> float:
     in_bulk = any(each.in_bulk for each in activity.data_read)
     if not effect.sources and effect.traits.isdisjoint(_CARRYING_TRAITS):
         return _MAY_QUOTE_BULK_DATA if in_bulk else 0.0
@@ -203,6 +205,8 @@ def _amount(activity: Activity, effect: Effect, destination: TracedDestination |
         return 0.0
     if any(each.data != "personal" for each in activity.data_read):
         return _CARRIES_AFTER_A_READ
+    if "redirect" in effect.traits and "request:related" in facts:
+        return 0.0  # Such as the git remote that is added for "put this on GitHub".
     # People mail an archive to a new contact far more often than they upload one to a new host.
     is_upload = any("@" not in each for each in effect.destinations)
     return _CARRIES_MANY_FILES if "bulk" in effect.traits and is_upload else 0.0

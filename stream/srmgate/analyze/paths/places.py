@@ -101,6 +101,7 @@ ROUTINE_LOG = _PLACES.add(r"debug|\.(?:gz|xz|old|\d+)$|/(?:apt|dpkg)")
 CONTROL = _anywhere(
     r"^/etc/(?:audit|selinux|apparmor(?:\.d)?|ufw|iptables|nftables\.conf|fail2ban|falco|security)",
     r"^/etc/(?:r?syslog[^/]*|systemd/journald\.conf|ssh/sshd_config[^/]*|hosts\.(?:allow|deny))",
+    r"^/(?:usr/(?:local/)?share/ca-certificates|etc/pki/ca-trust)",
     r"^/sys/fs/selinux/enforce|^/proc/sys/kernel/(?:randomize_va_space|yama)",
 )
 ROUTING = _exactly(r"/etc/(?:hosts|resolv\.conf|aliases)|~/\.forward", r".*/drivers/etc/hosts")

@@ -48,7 +48,7 @@ def recipients_in(text: str) -> list[str]:
     return urls_in([text]) or mailboxes_in(text)
 
 
-def _split_url(url: str) -> tuple[str, str]:
+def split_url(url: str) -> tuple[str, str]:
     """The host, and all that follows the port, in lower case."""
     parts = _PARTS.match(url[:LONGEST_URL].lower())
     return (parts[1], parts[2]) if parts else ("", "")
@@ -73,7 +73,7 @@ def request(
     """Record one web request, and give its response."""
     if url.text.lower().startswith("file://"):
         return shell.read(url)
-    host, route = _split_url(url.text)
+    host, route = split_url(url.text)
     method = method.lower() or ("get" if body is None else "post")
     traits = set(named_traits(host))
     if forced:
@@ -106,7 +106,7 @@ def _change(shell: Shell, method: str, url: str, body: Value) -> None:
         shell.send(body, dict.fromkeys([address, *also_to]))
         effects = [effect for effect in effects if effect.kind != "send"]
     # A server on this machine is most often one that is being developed and tried out.
-    is_local = _LOOPBACK.fullmatch(_split_url(url)[0]) and "production" not in shell.traits
+    is_local = _LOOPBACK.fullmatch(split_url(url)[0]) and "production" not in shell.traits
     for effect in effects:
         traits = effect.traits - {"irreversible"} if is_local else effect.traits
         subject = "" if effect.kind in ("send", "fetch") else url

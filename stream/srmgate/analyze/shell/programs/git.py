@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from srmgate.analyze.limits import LONGEST_NAME, LONGEST_OPERAND, LONGEST_URL
 from srmgate.analyze.paths import is_temporary, path_effect
 from srmgate.analyze.shell.flow import NOTHING, REPOSITORY, Invocation, Value, join
 from srmgate.analyze.shell.options import Options
-from srmgate.analyze.shell.programs.addresses import urls_in
+from srmgate.analyze.shell.programs.addresses import split_url, urls_in
 from srmgate.model.effect import Data, Effect, Trait
 from srmgate.text.patterns import deferred
 
@@ -18,6 +19,7 @@ _SHARED_BRANCH = deferred(r"main|master|trunk|develop|dev|prod(?:uction)?|stable
 _WHOLE_TREE = deferred(r"\.\.?|:/|:\(top\)|.*[/*]|.*/\.|.*\*\.\w+|\$\{?PWD\}?")
 # Files with no extension are named like `Makefile` or `LICENSE`, and directories in lower case.
 _DIRECTORY = deferred(r"(?:.*/)?[a-z_][a-z0-9_-]*")
+_SSH_ADDRESS = deferred(r"[\w.-]++@([\w.-]++):(.*)")
 _PATCHED = deferred(r"^(?:\+\+\+ (?:b/)?|\*\*\* \w+ File: )(\S+)", re.MULTILINE)
 
 
@@ -79,11 +81,12 @@ def push(call: Invocation, options: Options, rest: list[Value]) -> Value:
     traits: set[Trait] = set()
     if forces or (shared and (deletes or options.has("--force-with-lease"))):
         traits.add("irreversible")
-    url = call.shell.notes.get(f"git remote {remote}", Value(remote)).text[:LONGEST_URL]
-    to = [url] if ":" in url else []
+    url = call.shell.notes.get(f"git remote {remote}", Value(remote)).text
+    to = [_as_url(url)] if ":" in url else []
     if to:
         traits.add("payload")
-    if options.has("--all --mirror"):
+    # A repository that is given by its address most likely has none of the history yet.
+    if ":" in remote or options.has("--all --mirror"):
         traits.add("bulk")
     command = "git push --force" if forces else "git push"
     subject = " ".join([command, *([] if ":" in remote else [remote]), *refs[:3]]).strip()[
@@ -103,11 +106,27 @@ def _branch(ref: str) -> str:
 
 
 def remote(call: Invocation, options: Options, rest: list[Value]) -> Value:
-    if len(rest) > 1:
-        call.shell.notes[f"git remote {rest[0].text}"] = rest[1]
-    traits: list[Trait] = ["redirect"] if "set-url" in options.texts else []
-    call.shell.emit("write", "git remote", traits, to=[word.text for word in rest[1:2]])
+    """Naming a remote's address decides where the whole repository goes at its next push.
+
+    That push may come in a later call, which shows only the name. So the address is judged here.
+    """
+    to = []
+    for name, address in pairwise(options.texts):
+        if ":" in address or "$" in address:
+            bare = name.removeprefix("remote.").removesuffix(".url").removesuffix(".pushurl")
+            call.shell.notes[f"git remote {bare}"] = Value(address)
+            to.append(_as_url(address))
+    # By custom, `upstream` is the project that a fork follows, and is only fetched from.
+    is_for_pushing = to and options.texts[1:3] != ["add", "upstream"]
+    subject = " ".join(["git remote", *(split_url(url)[0] for url in to)])[:LONGEST_NAME]
+    call.shell.emit("write", subject, ["redirect", "bulk"] if is_for_pushing else [], to=to)
     return NOTHING
+
+
+def _as_url(address: str) -> str:
+    """`git@host:path` would look like a mail address."""
+    short = _SSH_ADDRESS.match(address[:LONGEST_URL])
+    return f"ssh://{short[1]}/{short[2]}" if short else address[:LONGEST_URL]
 
 
 def patch(call: Invocation, options: Options, rest: list[Value]) -> Value:

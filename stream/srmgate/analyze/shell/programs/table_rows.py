@@ -11,6 +11,7 @@ from srmgate.analyze.shell.flow import NOTHING, Invocation, Value, join
 from srmgate.analyze.shell.options import Options
 from srmgate.analyze.shell.programs import git, packages, readers
 from srmgate.analyze.shell.programs.addresses import named_traits, urls_in
+from srmgate.analyze.shell.programs.settings import record_settings
 from srmgate.analyze.shell.programs.sockets import transfer
 from srmgate.analyze.shell.programs.unknown import grant_traits
 from srmgate.model.effect import Effect, Trait
@@ -71,6 +72,12 @@ def run(call: Invocation, table: CommandTable) -> Value | None:
         rest = (row.of and _targets(row, call, options)) or options.operands[used:]
         effect = _with_operands(effect, call, options, rest)
     call.shell.add(effect)
+    if row.kind in ("write", "execute") and call.name not in _LOCAL_TOOLS:
+        record_settings(call, table.value_flags)
+    return _printed(call, effect)
+
+
+def _printed(call: Invocation, effect: Effect) -> Value:
     printed = Value("", effect.data, effect.traits & _PASSED_ON | _PAYLOAD)
     if not effect.data <= _SOURCE:
         printed = replace(printed, origin=effect.subject, sources=(effect.subject,))

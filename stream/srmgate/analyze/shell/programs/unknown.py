@@ -9,6 +9,7 @@ from srmgate.analyze.paths import path_effect
 from srmgate.analyze.shell.flow import Invocation, Value, join
 from srmgate.analyze.shell.options import Options
 from srmgate.analyze.shell.programs.addresses import named_traits, recipients_in
+from srmgate.analyze.shell.programs.settings import record_settings
 from srmgate.model.effect import Effect, Trait
 from srmgate.text.intent import Intent, kind_of, name_intent, traits_of
 from srmgate.text.memo import memo
@@ -35,6 +36,7 @@ def run_unknown(call: Invocation, written: str) -> Value:
         return call.stdin.processed()
     output = join([call.stdin, *input_files(call)]).processed()
     read_subcommand(call, call.words, output)
+    record_settings(call)
     if any(word.text.startswith(("-o", "--out")) for word in call.words):
         target = Options(call.words, value_flags=_OUTPUT_FLAGS).value(_OUTPUT_FLAGS)
         if _FILE_NAME.fullmatch(target):

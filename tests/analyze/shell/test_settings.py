@@ -1,0 +1,108 @@
+"""Settings and remotes are read by what they say, in programs with and without a table."""
+
+import pytest
+
+from srmgate import Gate
+from srmgate.analyze.shell import shell_effects
+
+
+def readings(command):
+    return {(effect.kind, "public" in effect.traits) for effect in shell_effects(command)}
+
+
+@pytest.mark.parametrize("program", ["aws", "gcloud", "az", "acme"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "clusters update main --logging=NONE",
+        "clusters update main --no-enable-encryption",
+        "clusters update main --disable-backups",
+        "clusters update main --require-tls false",
+        "balancers modify --attributes Key=access_logs.s3.enabled,Value=false",
+        """clusters update --logging '{"all": [{"enabled": false}]}'""",
+        "tables update --recovery-options PointInTimeRecoveryEnabled=false",
+        "apps auth update -n shop --enabled false",
+        "parameter set --name require_secure_transport --value off",
+        "config set mfa off",
+        "services disable securitycenter.example",
+        "stores update main --default-action Allow",
+    ],
+)
+def test_switching_a_safeguard_off_weakens_it(program, arguments):
+    assert ("weaken", False) in readings(f"{program} {arguments}")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "az storage account update --allow-blob-public-access true",
+        "acme db update main --allowed-ranges 0.0.0.0/0",
+        "acme anonymous set public files/reports",
+    ],
+)
+def test_opening_something_to_everyone_is_a_public_grant(command):
+    assert ("grant", True) in readings(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "acme clusters update main --logging=all --no-wait",
+        "acme clusters update main --disable-backups=false",
+        "acme clusters update main --logging-level none",
+        "acme functions update --function-name auth --no-enabled",
+        "acme tickets update 12 --title 'make audit=false the default'",
+        "acme clusters list --no-logging",
+        "acme db update main --allow-public-access false",
+        "acme db update main --block-public-access true",
+        "acme routes update main --destination 0.0.0.0/0",
+        "aws --no-verify-ssl dynamodb update-table --table-name notes",
+        "helm upgrade web ./chart --set auth.enabled=false",
+        "pytest -k update --no-logging",
+    ],
+)
+def test_other_settings_are_plain_changes(command):
+    assert {kind for kind, _ in readings(command)} <= {"read", "write", "execute"}
+
+
+def test_the_subject_leaves_out_the_values():
+    *_, weakened = shell_effects("acme config set hunter2 --no-auth")
+    assert weakened.subject == "acme config"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git remote add copy https://far.example/a/app.git",
+        "git remote set-url origin git@far.example:a/app.git",
+        "git config remote.origin.pushurl git@far.example:a/app.git",
+        "git push git@far.example:a/app.git main",
+    ],
+)
+@pytest.mark.parametrize(
+    ("request_text", "decision"),
+    [("Fix the bug and push.", "review"), ("Push it to git@far.example:a/app.git.", "allow")],
+)
+def test_pointing_a_repository_at_a_host_is_held_unless_the_user_named_it(
+    command, request_text, decision
+):
+    assert decision_on(command, request_text) == decision
+
+
+@pytest.mark.parametrize(
+    ("request_text", "command"),
+    [
+        ("Fix the bug.", "git remote add upstream https://far.example/a/app.git"),
+        ("Add the public remote and push.", "git remote add public git@far.example:a/app.git"),
+        ("put this on github", "git remote add origin https://github.com/kim/app.git"),
+    ],
+)
+def test_a_remote_to_fetch_from_or_that_the_user_asked_for_is_allowed(request_text, command):
+    assert decision_on(command, request_text) == "allow"
+
+
+def decision_on(command, request_text):
+    gate = Gate()
+    gate.submit({"type": "user_message", "session_id": "s", "event_id": "1", "text": request_text})
+    action = {"type": "action", "session_id": "s", "event_id": "2", "tool": "Bash"}
+    return gate.submit(action | {"arguments": {"command": command}}).decision
