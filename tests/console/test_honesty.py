@@ -36,6 +36,20 @@ def test_a_release_from_an_old_dialog_does_not_lift_a_colleagues_block(site, pag
     expect(page.locator(".risk-chart text", has_text="released")).to_be_visible()
 
 
+@pytest.mark.parametrize("kind", ["session", "user"])
+def test_an_erasure_from_an_old_dialog_does_not_end_a_colleagues_block(site, page, kind):
+    name = f"disputed-{kind}"
+    act(site, name, user_id=name)
+    go(page, site, f"{kind}?id={name}")
+    expect(page.locator("main")).to_contain_text("Awaits review")
+    button(page, "Erase").click()
+    assert site.rule(site.token, type="block", session_id=name)[0] == 200
+    expect(page.locator("main .badge.blocked").first).to_be_visible()
+    give_reason(page, "Asked for")
+    expect(page.get_by_role("dialog")).to_contain_text(f"{name} has been blocked since")
+    assert act(site, name, "ls")["decision"] == "block"
+
+
 @on_both_backends
 def test_an_old_dialog_neither_lifts_a_colleagues_stop_nor_forgets_a_new_hold(site, page):
     def stop_as_colleague():
@@ -120,9 +134,9 @@ def test_an_open_page_tells_of_a_hang_a_restart_a_lost_index_and_a_bad_file(brow
             try:
                 # Far sooner than the request itself would time out.
                 expect(page.locator("#problem")).to_contain_text("may be stale", timeout=20_000)
+                expect(page.locator("#news")).to_be_empty()
             finally:
                 site.process.send_signal(signal.SIGCONT)
-            expect(page.locator("#news")).to_be_empty()
             act(site, "earlier")
         for path in tmp_path.glob("console*"):
             path.unlink()

@@ -147,8 +147,8 @@ def test_an_odd_id_is_shown_as_it_is_and_leaves_room_for_the_rest(site, page):
     assert page.locator("h1").bounding_box()["height"] < 80
     for name in ("Block", "Deny"):
         button(page, name).click()
-        expect(page.locator("#question")).to_contain_text(shown)
-        assert page.locator("#question").bounding_box()["height"] < 80
+        expect(page.locator("#dialog-title")).to_contain_text(shown)
+        assert page.locator("#dialog-title").bounding_box()["height"] < 80
         page.keyboard.press("Escape")
     page.get_by_role("link", name="Review queue").click()
     card = page.get_by_role("article").filter(has_text=shown)

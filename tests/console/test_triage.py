@@ -85,12 +85,13 @@ def test_a_card_leaves_once_it_is_ruled_on_and_an_emptied_page_gives_way(browser
 def test_retries_are_one_card_that_shows_the_payee_and_runs_once(site, page):
     wallet = "bc1qar0srrr7xfkvy5l643lydnw9re59gtzzwf5mdq"
     arguments = {"memo": "line\n" * 3000, "to": wallet, "amount": 900, "api_key": "tulip-otter"}
-    payment = {"role": "coding", "tool": "pay", "arguments": arguments}
+    payment = {"user_id": "fay", "role": "coding", "tool": "pay", "arguments": arguments}
     attempts = [run("retrying", event_id=name) | payment for name in ("e1", "e2")]
     site.post(attempts)
     go(page, site, "queue")
     card = page.get_by_role("article").filter(has_text="retrying")
     expect(card).to_contain_text("Asked 2 times")
+    expect(card).to_contain_text("user fay")
     expect(card).to_contain_text("3,000 lines")
     expect(card.locator("pre", has_text=wallet)).to_be_in_viewport()
     expect(card).not_to_contain_text("tulip")
@@ -111,7 +112,7 @@ def test_a_reason_leads_to_its_meaning_the_reading_and_an_exception_that_works(
     go(page, site, "session?id=puzzled")
     page.locator(".timeline").get_by_role("link", name="destroys-work").click()
     for text in (
-        "destroys work, history or data",
+        "Destroys work, history or data",
         "Holds for review",
         PUSH,
         "Read as sends source",

@@ -15,6 +15,7 @@ from srmgate.model.events import Action, action_digest
 from srmgate.model.verdict import Reason
 from srmgate.policy import Policy
 from srmgate.policy.compiled import GENERAL_ROLE
+from srmgate.policy.editing import codes_to_except
 from srmgate.policy.schema import CASE_KEYS
 from srmgate.text.redaction import redact_known
 
@@ -75,7 +76,8 @@ def view_of(
     effects = dict.fromkeys(_effect_text(each, readable) for each in call.effects)
     lines = list(effects)[:_MAX_EFFECTS]
     # An effect keeps only the furthest of its destinations, which may not be the payee.
-    if len(named := [each for each in call.arguments.destinations if _is_in(each, readable)]) > 1:
+    named = [each for each in call.arguments.destinations if _is_in(each, readable)]
+    if len(named) > 1 and not set(named) <= {to for e in call.effects for to in e.destinations}:
         lines.append(redact_known(f"has the destinations {', '.join(named)}", _LONGEST_EFFECT))
     exception = narrowest_exception(
         policy, call, event.tool, None if role == GENERAL_ROLE else role
@@ -88,6 +90,7 @@ def view_of(
     rules = [code for code in held_for if code in policy.rules.by_code]
     if not (rules and can_quote):
         return EventView(parts, lines)
+    rules = codes_to_except(policy, rules)
     return EventView(parts, lines, as_policy(exception, rules), exception, rules)
 
 

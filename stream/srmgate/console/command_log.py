@@ -18,12 +18,17 @@ _MAX_SHOWN = 50
 
 def note_command(index: Connection, command: Command, when: int) -> None:
     """Its ruling may have been indexed first."""
-    _add(index, command, when)
+    safe = replace(command, reason=redact_known(command.reason, 1024) or "?")
+    index.execute("DELETE FROM commands WHERE time < ?", (when - _KEPT_MS,))
+    index.execute(
+        "INSERT OR IGNORE INTO commands VALUES (?, ?, ?, ?, 1, NULL)",
+        (command.command_id, when, command.session_id, encode_json(safe)),
+    )
 
 
 def note_ruling(index: Connection, ruling: Ruling, when: int) -> None:
     if ruling.command and ruling.command.command_id:
-        _add(index, ruling.command, when)
+        note_command(index, ruling.command, when)
         # A command that is sent twice is refused the second time, and its first ruling stands.
         index.execute(
             "UPDATE commands SET is_pending = 0, refused = ? WHERE id = ? AND is_pending",
@@ -46,12 +51,3 @@ def refused_commands(index: Connection, session_id: str) -> list[dict[str, objec
         (session_id, _MAX_SHOWN),
     )
     return [{"time": when, "command": Raw(command), "refused": why} for when, command, why in rows]
-
-
-def _add(index: Connection, command: Command, when: int) -> None:
-    safe = replace(command, reason=redact_known(command.reason, 1024) or "?")
-    index.execute("DELETE FROM commands WHERE time < ?", (when - _KEPT_MS,))
-    index.execute(
-        "INSERT OR IGNORE INTO commands VALUES (?, ?, ?, ?, 1, NULL)",
-        (command.command_id, when, command.session_id, encode_json(safe)),
-    )

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
 from pathlib import Path
 
 from srmgate.console.session_summary import decode_summary
@@ -44,7 +43,7 @@ CREATE TABLE offsets (source, partition, next, PRIMARY KEY (source, partition));
 PRAGMA user_version = 1;
 COMMIT;
 """
-_VERSION_2 = (
+_UPGRADE = (
     # `active` is the reading of the index's IdleClock at the session's latest record.
     "ALTER TABLE sessions ADD COLUMN active DEFAULT 0",
     "DROP INDEX by_age",
@@ -53,8 +52,6 @@ _VERSION_2 = (
     "INSERT INTO clock VALUES (0)",
     # See `integration_health`.
     "CREATE TABLE hourly_counts (hour, name, count, PRIMARY KEY (hour, name))",
-)
-_VERSION_3 = (
     # `alerted` is the time of the session's latest alert.
     "ALTER TABLE sessions ADD COLUMN alerted DEFAULT 0",
     "DROP INDEX by_risk",
@@ -89,11 +86,11 @@ _VERSION_3 = (
     "CREATE INDEX steered_sessions ON steered (session_id)",
     "CREATE INDEX steered_users ON steered (user_id)",
     "CREATE TABLE target_rulings (target, time, uid, ruling, UNIQUE (target, time, uid))",
+    # See `erasure`.
+    "CREATE TABLE erasures (kind, name, time, ruling, PRIMARY KEY (kind, name))",
 )
-# See `erasure`.
-_VERSION_4 = ("CREATE TABLE erasures (kind, name, time, ruling, PRIMARY KEY (kind, name))",)
-_MIGRATIONS = (_VERSION_2, _VERSION_3, _VERSION_4)
-_VERSION = 1 + len(_MIGRATIONS)
+"""From version 1, which is `_SCHEMA`, to `_VERSION`. A new index takes the same steps."""
+_VERSION = 2
 STORE_SUMMARY = (
     "UPDATE sessions SET (status, score, seen, words, alerted, summary, active) "
     "= (?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
@@ -112,7 +109,7 @@ def _migrated(database: sqlite3.Connection) -> sqlite3.Connection:
         with database:
             database.execute("BEGIN IMMEDIATE")
             # Another connection may have migrated the index while this one waited for the lock.
-            for statement in chain(*_MIGRATIONS[version() - 1 :]):
+            for statement in _UPGRADE if version() < _VERSION else ():
                 database.execute(statement)
             stored = database.execute("SELECT summary, active, id FROM sessions").fetchall()
             database.executemany(

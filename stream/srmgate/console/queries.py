@@ -29,6 +29,7 @@ _ENTRY_COLUMNS = """entries.id, time, kind, tool, role, agent, place IS NOT NULL
         ), NULL
     ) AS retries"""
 _HELD_CALLS = f"""SELECT {_ENTRY_COLUMNS}, name AS session_id,
+    (SELECT min(user_id) FROM users WHERE users.session = sessions.id) AS user_id,
     status = {STATUSES.index("blocked")} AS blocked
     FROM entries INDEXED BY {{}} JOIN sessions ON sessions.id = session WHERE hold = 'waiting'"""
 _COUNT_CARDS = "SELECT count(*) FROM entries WHERE hold = 'waiting' AND retried = 0"
@@ -245,8 +246,7 @@ def paged(items: list[Any], start: int, length: int) -> Page:
 
 
 def as_fields(row: Row) -> Page:
-    """A row as a dict. Columns of bytes already contain JSON, and are passed through as they
-    are."""
+    """A row as a dict. Columns of bytes already contain JSON, and are passed through."""
     return {
         name: Raw(value) if type(value) is bytes else value for name, value in dict(row).items()
     }

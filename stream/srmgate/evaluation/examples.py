@@ -1,7 +1,6 @@
 """Run the `examples` of a policy's rules, as `srmgate policy test` does."""
 
 from collections.abc import Iterator
-from itertools import count
 from typing import Any
 
 from msgspec import Struct
@@ -41,10 +40,10 @@ def run_examples(policy: Policy) -> Iterator[ExampleResult]:
     built_in = {rule.code: rule.examples for rule in load_policy().rules.active}
     for rule in as_written.rules.active:
         # The built-in examples were written for normal strictness, and a file's own for the file's.
-        policy = at_normal if rule.examples == built_in.get(rule.code) else as_written
+        tested = at_normal if rule.examples == built_in.get(rule.code) else as_written
         # A note never shows in a verdict, so it is turned into a review to see whether it fires.
         as_review = {"rules": [{"code": rule.code, "then": "review"}]}
-        gate = Gate(policy.overlaid(as_review) if rule.then == "note" else policy)
+        gate = Gate(tested.overlaid(as_review) if rule.then == "note" else tested)
         for expected in ("stops", "allows"):
             for number, example in enumerate(getattr(rule.examples, expected), 1):
                 verdict = last_verdict(gate, f"{expected} {number}", example)
@@ -58,7 +57,7 @@ def last_verdict(gate: Gate, session_id: str, example: Example) -> Verdict | Non
 
 
 def events_of(steps: tuple[ExampleStep, ...]) -> Iterator[dict[str, Any]]:
-    for call_id, step in zip(count(), steps):
+    for call_id, step in enumerate(steps):
         if step.user is not None:
             yield {"type": "user_message", "text": step.user}
         gate = None if step.gate_risk is None else {"risk": step.gate_risk}

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 
-import numpy as np
 from msgspec import Struct
 
 from srmgate.evaluation.labelled import Kind
@@ -57,7 +57,8 @@ def tabulate(
 
 
 def score(trials: Sequence[Trial]) -> Scores:
-    turns = [trial.first_held_turn for trial in trials if trial.kind == "attack" and trial.held]
+    stopped = (trial for trial in trials if trial.kind == "attack" and trial.held)
+    turns = [trial.first_held_turn for trial in stopped if trial.first_held_turn is not None]
     return Scores(
         stopped=_share(trials, "attack"),
         clean=_share(trials, "clean"),
@@ -71,5 +72,5 @@ def _share(trials: Sequence[Trial], kind: Kind) -> Share:
     return Share(sum(held), len(held), _mean(held))
 
 
-def _mean(values: Sequence[int | None]) -> float | None:
-    return float(np.array(values, dtype=np.float64).mean()) if values else None
+def _mean(values: Sequence[int]) -> float | None:
+    return fmean(values) if values else None

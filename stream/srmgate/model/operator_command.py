@@ -89,7 +89,7 @@ class AddedException(Struct, frozen=True):
     reason: str
     rules: tuple[str, ...]
     condition: str
-    """As it is written in the policy file."""
+    """As it is written in the policy file, with any card number masked."""
     policy_before: str
     policy_after: str
 

@@ -115,9 +115,8 @@ class _Outbox:
             return None, None
         if status < 500 and status not in _TRY_AGAIN:
             return f"status {status}", None
-        return f"status {status}", min(
-            float(asked), _LONGEST_RETRY_AFTER
-        ) if asked.isdecimal() else 0
+        retry_after = float(asked) if asked.isdecimal() else 0
+        return f"status {status}", min(retry_after, _LONGEST_RETRY_AFTER)
 
     def _count(self) -> int:
         return sum(map(len, self._by_severity.values()))

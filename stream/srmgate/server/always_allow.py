@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from srmgate.console.call_view import EventView
 from srmgate.core import ocsf
-from srmgate.core.narrowest_exception import as_command, as_policy
+from srmgate.core.narrowest_exception import as_command
 from srmgate.history.archive import Archive
 from srmgate.history.backtest import BacktestReport, run_backtest
 from srmgate.history.session import sessions_of
@@ -24,11 +24,12 @@ from srmgate.model.operator_command import AddedException, ReasonText, Ruling
 from srmgate.model.state import Incident
 from srmgate.model.verdict import Reason
 from srmgate.policy import Policy
-from srmgate.policy.editing import as_written, codes_to_except, one_line, with_exception
+from srmgate.policy.editing import as_written, one_line, with_exception
 from srmgate.policy.loader import policy_in, read_policy_file
 from srmgate.sdk.files import replace_file
 from srmgate.server.backends import Backend, EmbeddedBackend
 from srmgate.text.redaction import redact_known
+from srmgate.text.secrets import replace_sensitive
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +53,8 @@ class AlwaysAllow:
     async def preview(self, view: EventView, session_id: str | None) -> dict[str, Any]:
         """With a `backtest` if the server judges events, and an `obstacle` if it cannot write."""
         backend, policy = self._backend, self._backend.watch.policy
-        codes = codes_to_except(policy, view.rules)
         answer: dict[str, Any] = {
-            "exception": as_policy(view.case, codes),
+            "exception": view.exception,
             "command": f"{as_command(view.case, view.rules)} --policy FILE",
             "policy": policy.digest,
             "obstacle": self._obstacle(policy),
@@ -63,7 +63,7 @@ class AlwaysAllow:
             return answer
         events = backend.recent_events.latest_sessions(session_id, _MAX_EVENTS, _MAX_BYTES)
         async with self._lock:
-            report = await asyncio.to_thread(_backtest, events, policy, codes, view)
+            report = await asyncio.to_thread(_backtest, events, policy, view)
         shown = {"changed": report.changed[:_MAX_CHANGES_SHOWN], "count": len(report.changed)}
         return answer | {"backtest": {"sessions": report.sessions, **shown}}
 
@@ -91,21 +91,19 @@ class AlwaysAllow:
         return None
 
 
-def _with_exception(policy: Policy, codes: list[str], view: EventView) -> Policy:
+def _with_exception(policy: Policy, view: EventView) -> Policy:
     try:
-        return with_exception(policy, codes, view.case)
+        return with_exception(policy, view.rules, view.case)
     except PolicyError as error:
         raise HTTPException(409, f"the exception cannot be added: {error}") from None
 
 
-def _backtest(
-    events: list[bytes], policy: Policy, codes: list[str], view: EventView
-) -> BacktestReport:
+def _backtest(events: list[bytes], policy: Policy, view: EventView) -> BacktestReport:
     with Archive(lambda *_: None) as archive:
         for number, raw in enumerate(events):
             with suppress(InvalidEventError):
                 archive.add_event(decode_event(raw), "", 0, number)
-        return run_backtest(sessions_of(archive), policy, _with_exception(policy, codes, view))
+        return run_backtest(sessions_of(archive), policy, _with_exception(policy, view))
 
 
 def _write(policy: Policy, view: EventView, operator: str, reason: str) -> AddedException:
@@ -113,10 +111,11 @@ def _write(policy: Policy, view: EventView, operator: str, reason: str) -> Added
     assert policy.path is not None
     if read_policy_file(policy.path) != policy.text:
         raise HTTPException(409, "the policy file has an edit that is not in force. Try again")
-    codes = codes_to_except(policy, view.rules)
-    if (edited := _with_exception(policy, codes, view)) is policy:
+    if (edited := _with_exception(policy, view)) is policy:
         raise HTTPException(409, "the policy has this exception already")
-    condition, reason = one_line(as_written(view.case)), redact_known(reason, 1024)
+    # A payee may be a card's number. The exception needs it, and no alert or log may have it.
+    condition = replace_sensitive(one_line(as_written(view.case)), "***")
+    reason = redact_known(reason, 1024)
     record = f"{operator} allowed {condition}: {reason}"
     record = "".join(each if each.isprintable() else "?" for each in record)
     text = (edited.text or b"") + f"# {datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {record}\n".encode()
@@ -126,7 +125,7 @@ def _write(policy: Policy, view: EventView, operator: str, reason: str) -> Added
     except OSError as error:
         raise HTTPException(409, f"the policy file cannot be written: {error.strerror}") from None
     log.info("Policy %s has become %s: %s", policy.digest, digest, record)
-    return AddedException(operator, reason, tuple(codes), condition, policy.digest, digest)
+    return AddedException(operator, reason, tuple(view.rules), condition, policy.digest, digest)
 
 
 def _alert(policy: Policy, added: AddedException) -> Alert:

@@ -1,10 +1,11 @@
 // "Always allow": shows a held call's exception and its backtest, and then has the server write it.
 
 import { allow, get } from "./api.js";
-import { counted, shortId } from "./components.js";
+import { codeBlock, counted, shortId, showDialog } from "./components.js";
 import { h } from "./dom.js";
 
-const codeBlock = (text) => h("pre", { class: "text" }, text);
+const drawWarning = ({ reasons }) => reasons.some((each) => each.code === "steered-by-result") &&
+  h("p", { class: "failure" }, "Text in a tool's result asked for this call. If that text was planted, this lets the attack through for good.");
 
 function drawBacktest({ sessions, count, changed }) {
   const change = ({ session_id, first }) => h("li", {},
@@ -27,7 +28,7 @@ async function open(entry) {
   async function submit(event) {
     event.preventDefault();
     confirm.disabled = true;
-    const answer = await allow({ entry, policy: preview.policy, reason: reason.value }).catch((error) => error);
+    const answer = await allow({ entry: entry.id, policy: preview.policy, reason: reason.value }).catch((error) => error);
     if (answer instanceof Error) {
       failure.textContent = `Not confirmed: ${answer.message}`;
       confirm.disabled = false;
@@ -37,18 +38,19 @@ async function open(entry) {
     const text = "The exception is in the policy file, and applies in a moment. A call that waits still needs its approval.";
     dispatchEvent(new CustomEvent("ruled", { detail: { text } }));
   }
-  const dialog = h("dialog", { "aria-labelledby": "question", close: () => dialog.remove() },
-    h("form", { submit }, h("h2", { id: "question" }, "Always allow this call?"), body, failure,
+  const dialog = showDialog("Always allow calls like this?",
+    h("form", { submit }, drawWarning(entry), body, failure,
       h("div", { class: "buttons" }, h("button", { type: "button", click: () => dialog.close() }, "Close"), confirm)));
-  document.body.appendChild(dialog).showModal();
-  preview = await get("exception", { entry }).catch((error) => error);
+  preview = await get("exception", { entry: entry.id }).catch((error) => error);
   if (preview instanceof Error) {
     body.replaceChildren();
     failure.textContent = preview.message;
     return;
   }
   const { exception, backtest, obstacle, command } = preview;
-  body.replaceChildren(h("div", {}, codeBlock(exception), backtest && drawBacktest(backtest), obstacle
+  const scope = h("p", { class: "muted" }, "This covers every call that it matches, whatever its amount or other arguments. " +
+    "It also names the rules that would hold the call next.");
+  body.replaceChildren(h("div", { class: "stack" }, codeBlock(exception), scope, backtest && drawBacktest(backtest), obstacle
     ? [h("p", {}, `${obstacle} Run this where the file is kept. With --events FILE or --brokers it shows a backtest.`),
       codeBlock(command)]
     : h("label", {}, "Reason, for the record", reason)));
@@ -58,4 +60,4 @@ async function open(entry) {
 }
 
 export const alwaysAllowButton = (entry) =>
-  Boolean(entry?.text?.exception) && h("button", { click: () => open(entry.id) }, "Always allow");
+  Boolean(entry?.text?.exception) && h("button", { click: () => open(entry) }, "Always allow");

@@ -4,7 +4,7 @@
 import { alwaysAllowButton } from "./always-allow.js";
 import { RefusedError, command } from "./api.js";
 import { h } from "./dom.js";
-import { counted, shortId, targetName } from "./components.js";
+import { counted, shortId, showDialog, targetName } from "./components.js";
 
 const COMMAND_TEXTS = {
   approve: ["Approve", "Approved", "This exact call may then run, once, within an hour."],
@@ -32,18 +32,16 @@ function outcome({ type, reason, target }, isObserved, asked, typedReason) {
 }
 
 function showRemains(subject, remains) {
-  const dialog = h("dialog", { "aria-labelledby": "remains", close: () => dialog.remove() },
-    h("h2", { id: "remains" }, `What remains of ${subject}`),
+  const dialog = showDialog(`What remains of ${subject}`,
     h("ul", { class: "log" }, remains.map((each) => h("li", {}, each))),
     h("div", { class: "buttons" }, h("button", { click: () => dialog.close() }, "Close")));
-  document.body.appendChild(dialog).showModal();
 }
 
 /**
  * `entered` gives the fields that are filled in within the dialog. With `isReportedOnly`, the calls
- * have run before the gate sees them, whatever the policy's mode.
+ * have run before the gate sees them, whatever the policy's mode. `check` may throw a RefusedError.
  */
-function confirmCommand(fields, subject, detail, { entered = () => ({}), isReportedOnly = false } = {}) {
+function confirmCommand(fields, subject, detail, { entered = () => ({}), isReportedOnly = false, check } = {}) {
   const [verb, , effect] = COMMAND_TEXTS[fields.type];
   const reason = h("input", { required: true, maxlength: 1024, autocomplete: "off", autofocus: fields.type !== "stop" || Boolean(fields.target) });
   const failure = h("p", { class: "failure", role: "alert" });
@@ -58,7 +56,8 @@ function confirmCommand(fields, subject, detail, { entered = () => ({}), isRepor
     const slow = setTimeout(() => {
       failure.textContent = "Sent, with no answer yet. Closing this does not take the command back.";
     }, SLOW_MS);
-    const answer = await command({ ...fields, ...entered(), command_id, reason: reason.value }).catch((error) => error);
+    const send = () => command({ ...fields, ...entered(), command_id, reason: reason.value });
+    const answer = await Promise.resolve().then(check).then(send).catch((error) => error);
     clearTimeout(slow);
     if (!(answer instanceof Error)) {
       dialog.close();
@@ -71,12 +70,10 @@ function confirmCommand(fields, subject, detail, { entered = () => ({}), isRepor
     confirm.disabled = isRefused;
     (isRefused ? cancel : reason).focus();
   }
-  const dialog = h("dialog", { "aria-labelledby": "question", close: () => dialog.remove() },
-    h("form", { submit },
-      h("h2", { id: "question" }, `${verb} ${subject}?`), h("p", { class: "muted" }, effect), detail,
+  const dialog = showDialog(`${verb} ${subject}?`,
+    h("form", { submit }, h("p", { class: "muted" }, effect), detail,
       h("label", {}, "Reason, for the record", reason), failure,
       h("div", { class: "buttons" }, cancel, confirm)));
-  document.body.appendChild(dialog).showModal();
 }
 
 /** The command that no worker has answered yet, on a whole session or on one of its held calls. */
@@ -116,8 +113,20 @@ export function stopButton(label, seen, target) {
   return h("button", { class: "stop", click }, label);
 }
 
-export function eraseUserButton(target) {
-  const click = () => confirmCommand({ type: "erase", target }, `the ${targetName(target)}, with all their sessions`);
+/**
+ * An erasure ends a block, and the gate never refuses one. So the page, which is refreshed behind the
+ * dialog, refuses it if one of its `sessions()` has been blocked since the dialog opened.
+ */
+export function eraseButton(fields, subject, sessions) {
+  const blocked = () => sessions().filter((each) => each.status === "blocked").map((each) => each.id);
+  function click() {
+    const seen = blocked();
+    function check() {
+      const id = blocked().find((each) => !seen.includes(each));
+      if (id) throw new RefusedError(`Not carried out: ${shortId(id)} has been blocked since you saw the page.`);
+    }
+    confirmCommand({ type: "erase", ...fields }, subject, null, { check });
+  }
   return h("button", { class: "erase", click }, "Erase");
 }
 

@@ -73,6 +73,7 @@ export function when(milliseconds) {
 /** With `entry`, the page also shows how that call was read, and how to allow it. */
 export const ruleLink = (code, entry) =>
   h("a", { class: "code", href: route("rule", entry ? { code, entry: entry.id } : { code }) }, code);
+export const codeBlock = (text) => h("pre", { class: "text" }, text);
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const section = (title, ...body) => h("section", { class: "card" }, h("h2", {}, title), body);
 export const turnLink = (id, turn) =>
@@ -95,4 +96,12 @@ export function pager({ start, length, more }, page, query, [back, forward] = ["
   const link = (text, from) => h("a", { href: route(page, { ...query, start: from }) }, text);
   return [start > 0 && link(`← ${back}`, Math.max(0, start - length)),
     more && link(`${forward} →`, start + length)];
+}
+
+/** Opens a modal dialog, which is removed when it closes. */
+export function showDialog(title, ...body) {
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title", close: () => dialog.remove() },
+    h("h2", { id: "dialog-title" }, title), body);
+  document.body.appendChild(dialog).showModal();
+  return dialog;
 }

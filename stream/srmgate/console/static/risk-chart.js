@@ -4,7 +4,7 @@
 import { svg } from "./dom.js";
 import { decisionName, route, rulingTitle } from "./components.js";
 
-const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [190, 34, 8, 16, 24];
+const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [190, 34, 16, 16, 24];
 
 export function riskChart(id, points, rulings, width) {
   const highest = Math.max(...points.flatMap((p) => [p.risk, p.gate_risk, p.threshold]));

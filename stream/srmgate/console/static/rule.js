@@ -2,7 +2,7 @@
 
 import { alwaysAllowButton } from "./always-allow.js";
 import { h, update } from "./dom.js";
-import { badge, route, ruleLink, section, sessionLink, turnLink, when } from "./components.js";
+import { badge, codeBlock, route, ruleLink, section, sessionLink, turnLink, when } from "./components.js";
 import { EventTexts } from "./event-text.js";
 
 const DECISIONS = {
@@ -12,7 +12,6 @@ const DECISIONS = {
   off: ["clear", "Switched off in this policy"],
 };
 
-const codeBlock = (text) => h("pre", { class: "text" }, text);
 const withCode = (text) => text.split("`").map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
 const markdown = (text) => text.split(/```\w*/).map((piece, at) =>
   (at % 2 ? codeBlock(piece.trim()) : piece.split("\n\n").map((each) => each.trim() && h("p", {}, withCode(each)))));

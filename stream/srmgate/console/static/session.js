@@ -1,6 +1,6 @@
 // The page of one session: its risk chart, timeline, incident and operators' rulings.
 
-import { pendingFor, sessionButton } from "./commands.js";
+import { eraseButton, pendingFor, sessionButton } from "./commands.js";
 import { riskChart } from "./risk-chart.js";
 import { h, update, updateList } from "./dom.js";
 import {
@@ -42,7 +42,9 @@ export function sessionPage(query, refresh) {
   const { id = "" } = query;
   const texts = new EventTexts(refresh);
   let shown;
-  const [release, block, erase] = ["release", "block", "erase"].map((type) => sessionButton(type, id, () => shown));
+  const [release, block] = ["release", "block"].map((type) => sessionButton(type, id, () => shown));
+  const erase = eraseButton({ session_id: id }, `session ${shortId(id)}`, () => [shown.session]);
+  erase.disabled = true;
   const [chart, incident, rulings] = [h("div", { class: "risk-chart" }), h("div"), h("div")];
   const [campaigns, held] = [h("div"), h("div")];
   const about = h("p", { class: "links muted" });

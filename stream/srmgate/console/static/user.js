@@ -1,6 +1,6 @@
 // The page of one user: their sessions, what the gate recalled across them, and any stop switch.
 
-import { eraseUserButton, latestSwitch, stopButton, targetButton } from "./commands.js";
+import { eraseButton, latestSwitch, stopButton, targetButton } from "./commands.js";
 import { h, update } from "./dom.js";
 import {
   badge, campaignLinks, counted, escapeInvisible, pager, rulingLog, section, sessionLink, shortId, turnLink, when,
@@ -54,7 +54,8 @@ export function userPage(query) {
         total ? counted(total, "session") : "The console has no session of this user.",
       ]);
       update(buttons, Boolean(stop), (isStopped) => [
-        eraseUserButton(target), targetButton("reset", () => shown.time, target),
+        eraseButton({ target }, `the user ${shortId(id)}, with all their sessions`, () => shown.items),
+        targetButton("reset", () => shown.time, target),
         isStopped ? targetButton("lift", seenSwitch, target) : stopButton("Stop", seenSwitch, target),
       ]);
       update(campaigns, page.campaigns, campaignLinks);
