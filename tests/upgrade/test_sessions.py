@@ -85,6 +85,16 @@ def test_a_pending_review_can_be_approved(server):
     assert submit(server, held)["decision"] == "allow"
 
 
+def test_a_ruling_has_no_field_in_its_command_that_an_old_client_would_refuse(server):
+    known = {"type", "session_id", "operator", "reason", "command_id", "turn", "event_id"}
+    push = {"tool": "bash", "arguments": {"command": "git push --force origin main"}}
+    session_id = uuid.uuid4().hex
+    assert act(server, session_id, push) == ("review", 1)
+    status, ruling = server.rule(TOKEN, type="approve", session_id=session_id, turn=1)
+    assert (status, ruling["expires_ms"] - ruling["time"]) == (200, 3_600_000)
+    assert ruling["command"].keys() <= known | {"action_digest"}
+
+
 def test_an_approval_is_still_good_and_is_spent_by_the_calls_result(server):
     approved, _ = recorded_actions("approved-review")[-1]
     verdict = submit(server, approved)

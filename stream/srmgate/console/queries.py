@@ -199,14 +199,13 @@ def _with_fate_of_approval(index: Connection, entry: Page, rulings: list[Ruling]
     """
     if entry["hold"] != "approved":
         return entry
-    is_approved, ends_ms, fate = False, None, "expired"
+    is_approved, ends_ms, fate = False, 0, "expired"
     for ruling in reversed(rulings):
         if not (command := ruling.command):
             continue
         is_in_force = is_approved and (not ends_ms or ruling.time < ends_ms)
         if command.type == "approve" and command.turn == entry["turn"]:
-            is_approved = True
-            ends_ms = command.valid_seconds and command.approval_ends_ms(ruling.time)
+            is_approved, ends_ms = True, ruling.expires_ms
         elif is_in_force and (command.type == "block" or command.turn == entry["turn"]):
             ends_ms, fate = ruling.time, "withdrawn" if command.type == "block" else "expired"
     result = """SELECT 1 FROM entries held JOIN entries result USING (session, call)

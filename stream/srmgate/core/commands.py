@@ -10,7 +10,7 @@ from srmgate.core.fleet_updates import ruling_update
 from srmgate.model.alert import Alert
 from srmgate.model.errors import CommandError
 from srmgate.model.fleet import FleetUpdate
-from srmgate.model.operator_command import APPROVAL_SECONDS, Command, Ruling
+from srmgate.model.operator_command import Command, Ruling
 from srmgate.model.state import PendingReview, RetryCache, RiskMemory, SessionState
 from srmgate.model.verdict import Verdict
 from srmgate.policy import Policy
@@ -50,8 +50,6 @@ def apply_command(
     verdicts = tuple(_superseding_verdict(after, review, command.session_id) for review in ended)
     # The record drops the condition, which a backtest under another policy would not meet.
     command = replace(command, incident_update=None)
-    if command.type == "approve":
-        command = replace(command, valid_seconds=command.valid_seconds or APPROVAL_SECONDS)
     if command.turn or command.event_id:
         review, *others = ended
         command = replace(
@@ -62,7 +60,8 @@ def apply_command(
             retries=tuple(each.turn for each in others),
         )
     profile = policy.profile(state.trail[-1].role if state.trail else None)
-    ruling = Ruling(command, received_ms, state.turn, observed=profile.observes)
+    ends_ms = command.approval_ends_ms(received_ms) if command.type == "approve" else 0
+    ruling = Ruling(command, received_ms, state.turn, observed=profile.observes, expires_ms=ends_ms)
     after, alert = report_ruling(policy, after, command, ruling)
     return CommandOutcome(after, ruling, verdicts, (alert,), _user_updates(state, command))
 

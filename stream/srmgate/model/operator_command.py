@@ -110,6 +110,8 @@ class Ruling(Struct, frozen=True, omit_defaults=True):
     remains: tuple[str, ...] = ()
     """In the answer to an `erase`: what is still kept, where, and until when."""
     exception: AddedException | None = None
+    expires_ms: int = 0
+    """When an approval ends. It is 0 for one that an earlier release gave, which has no end."""
 
 
 _decode = msgspec.json.Decoder(Command).decode
