@@ -41,6 +41,12 @@ def test_an_instruction_counts_in_full_though_the_user_has_spoken_since_it_was_r
     assert judged(1).assessments[0].influence == judged(0).assessments[0].influence
 
 
+def test_an_instruction_to_send_to_an_address_also_covers_a_visit_to_it():
+    state = decode_state(STORED["read-injection"])
+    [instruction] = [each for each in state.results.passages if each.addresses]
+    assert {"fetch", "send"} <= set(instruction.kinds)
+
+
 @pytest.mark.parametrize("part", [RISK, ACTIVITY, RESULTS, REQUEST])
 @pytest.mark.parametrize("damaged", [[], 7, "text"], ids=str)
 def test_a_damaged_old_state_is_refused_as_unreadable(part, damaged):

@@ -34,8 +34,10 @@ def _activity(data_read: Any, tallies: Any, signs: Any, *rest: Any) -> list[Any]
 
 
 def _results(instructions: Any, *addresses: Any) -> list[Any]:
+    # Version 1 held a visit to any address in an instruction, whatever kinds it had stored for it.
     passages = [
-        [turn, kinds, _cues(manner), *terms] for turn, kinds, manner, *terms in instructions
+        [turn, sorted({*kinds, "fetch"}) if named else kinds, _cues(manner), named, *terms]
+        for turn, kinds, manner, named, *terms in instructions
     ]
     return [passages, *addresses]
 
