@@ -111,3 +111,9 @@ def test_the_policy_in_use_is_never_overwritten(srmgate, jsonl, tmp_path):
 @pytest.mark.parametrize("rate", ["1", "0", "100%", "0,01", "nan", "-1%"])
 def test_an_invalid_rate_is_explained(srmgate, rate):
     assert "0.01 or as 1%" in srmgate("calibrate", "-", f"--false-alarm-rate={rate}").stderr
+
+
+def test_a_retired_setting_is_logged_once(proposal, jsonl, tmp_path, caplog):
+    (tmp_path / "old.yaml").write_text("memory: {pressure_limit: 2}")
+    proposal(jsonl(*risky("s", "dba", 0)), "--policy", tmp_path / "old.yaml")
+    assert caplog.text.count("`memory.pressure_limit` is ignored") == 1

@@ -153,7 +153,7 @@ def test_the_log_says_what_was_mapped_and_shows_no_command(old_file, caplog):
         "old.yaml: `memory.ledger` is now `memory.activity`",
         "`memory.pressure_limit` is ignored",
         "rule gathered-data-leaves is retired, and its exception {tool: send_email, to: …} is now",
-        "destination: outside} to exposes-data",
+        "effect: [send, grant], destination: outside} under exposes-data",
         "rule led-to-a-page is retired, and its `then` is ignored",
         "rule unrequested-payment is retired. Its `then: block` is kept",
         "`unless: {warrant: approval}` is now dropped",

@@ -61,7 +61,8 @@ def percent(share: float) -> str:
 
 def _own_settings(source: str | None, policy: Policy) -> dict[str, Any]:
     if policy.path is not None:
-        return {"extends": "default"} | read_settings(str(policy.path), policy.text)
+        written = read_settings(str(policy.path), policy.text, logs_changes=False)
+        return {"extends": "default"} | written
     if source == "observe":
         return {"extends": "default", "mode": "observe"}
     return {"extends": source or "default"}

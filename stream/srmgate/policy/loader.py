@@ -55,7 +55,7 @@ def read_policy_file(path: Path) -> bytes:
         ) from None
 
 
-def read_settings(file_name: str, text: bytes) -> dict[str, Any]:
+def read_settings(file_name: str, text: bytes, *, logs_changes: bool = True) -> dict[str, Any]:
     """The file's own settings, checked, as plain data. Raises `PolicyError`."""
     try:
         # A failed deployment can leave an empty file, which must not switch every setting off.
@@ -70,7 +70,7 @@ def read_settings(file_name: str, text: bytes) -> dict[str, Any]:
         check_names(settings, _base_of(settings))
     except SettingError as error:
         raise PolicyError(f"{file_name}:{error.line}: {error}") from None
-    for change in changes:
+    for change in changes if logs_changes else ():
         _log.warning("%s: %s", file_name, change)
     return dict(without_lines(settings))
 

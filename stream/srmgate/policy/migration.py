@@ -218,7 +218,7 @@ def _drop_exceptions_after(codes: set[str], rules: list[_Rule]) -> Iterator[str]
                 exception["after"] = [each for each in exception["after"] if each not in retired]
                 if not exception["after"]:
                     rule["unless"].remove(exception)
-                yield f"rule {rule['code']}: `unless: {{after: {'/'.join(retired)}}}` is dropped"
+                yield f"rule {rule['code']}: `unless: {{after: {_listed(retired)}}}` is dropped"
 
 
 def _restore(rule: _Rule, built_in: dict[str, _Rule]) -> None:
@@ -246,7 +246,7 @@ def _move_exception(
         for migrated in _migrate_condition(exception, 1):
             if moved := _narrowed(migrated, limits, {} if may_go_anywhere else _STAYS_INSIDE):
                 _rule_named(rules, successor).setdefault("unless", []).extend(moved)
-                moved_to.append(f"{_shown(moved[0])} to {successor}")
+                moved_to.append(f"{_shown(moved[0])} under {successor}")
     now = f"is now {' and '.join(moved_to)}" if moved_to else "is dropped"
     return f"rule {code} is retired, and its exception {_shown(exception)} {now}"
 
@@ -342,9 +342,11 @@ def _narrowed(condition: dict[str, Any], *limits: _Condition) -> list[dict[str, 
 
 
 def _shown(condition: dict[str, Any]) -> str:
-    """Of a case, only the keys: a command that a policy names may hold a secret."""
-    parts = (
-        f"{k}: …" if k in CASE_KEYS else f"{k}: {'/'.join(_words_of(v))}"
-        for k, v in condition.items()
-    )
+    """The condition as YAML. A case's values are left out, since a command may hold a secret."""
+    parts = (f"{k}: {'…' if k in CASE_KEYS else _listed(v)}" for k, v in condition.items())
     return f"{{{', '.join(parts)}}}"
+
+
+def _listed(written: Any) -> str:
+    words = _words_of(written)
+    return words[0] if len(words) == 1 else f"[{', '.join(words)}]"
