@@ -1,10 +1,12 @@
 """`srmgate doctor`, on a broker with logins and ACLs, and on brokers that are set up badly."""
 
+import asyncio
 import json
 import re
 import socket
 
 import pytest
+from aiokafka import AIOKafkaConsumer
 from click.testing import CliRunner
 from confluent_kafka.admin import NewTopic
 
@@ -14,7 +16,7 @@ from srmgate.doctor import USERS, cluster
 from srmgate.doctor.acls import TOPIC_ACLS
 from srmgate.sdk.topics import Topics
 from tests.logins.broker import LOGINS
-from tests.worker.deployment import eventually, keyed
+from tests.worker.deployment import Deployment, eventually, keyed
 from tests.worker.secured import documented_grants
 from tests.worker.traffic import embedded, session
 
@@ -134,3 +136,16 @@ def test_a_wrong_advertised_address_and_a_cluster_too_small_for_transactions(mon
         assert "lower transaction.state.log.replication.factor" in failure
         failure = doctor({"SRMGATE_BROKERS": f"127.0.0.1:{broker.side_port}"})["failed"]
         assert "check its advertised.listeners" in failure
+
+
+def test_workers_of_an_earlier_release_are_warned_of(brokers, tmp_path):
+    async def check_beside_another_assignor(deployment):
+        group = {"bootstrap_servers": brokers, "group_id": deployment.topics.worker_group}
+        async with AIOKafkaConsumer(deployment.topics.actions, **group):
+            variables = {"SRMGATE_BROKERS": brokers, "SRMGATE_TOPIC_PREFIX": deployment.prefix}
+            return await asyncio.to_thread(doctor, variables)
+
+    with Deployment(brokers, tmp_path) as deployment:
+        deployment.start_worker().await_ready().stop()
+        found = asyncio.run(check_beside_another_assignor(deployment))
+    assert "of an earlier release. Stop them all" in found["warning"]

@@ -11,7 +11,7 @@ from aiokafka.errors import CoordinatorNotAvailableError, GroupAuthorizationFail
 from aiokafka.protocol.group import HeartbeatRequest
 
 from srmgate.doctor.results import CheckResult, failed, ok, warning
-from srmgate.sdk.kafka.cluster import count_members
+from srmgate.sdk.kafka.cluster import describe_group
 from srmgate.sdk.kafka.metadata import TopicMetadata
 from srmgate.sdk.topics import Topics
 
@@ -53,7 +53,7 @@ async def check_acls(
     group = topics.worker_group
     if user == "worker" and not await _may_join(client, group):
         results.append(failed("ACLs", f"Allow Read on the group {group}."))
-    if user == "console" and await count_members(client, group) is None:
+    if user == "console" and await describe_group(client, group) is None:
         message = f"Allow Describe on the group {group}, or /readyz cannot tell if a worker runs."
         results.append(warning("ACLs", message))
     return results or [ok("ACLs", f"On the topics that exist, this login has the {user}'s.")]

@@ -14,8 +14,8 @@ from aiokafka.errors import (
 from aiokafka.protocol.transaction import EndTxnRequest, InitProducerIdRequest
 
 from srmgate.doctor.results import CheckResult, failed, ok, warning
-from srmgate.sdk.kafka.cluster import Connection, count_members, why_unreachable
-from srmgate.sdk.topics import Topics
+from srmgate.sdk.kafka.cluster import Connection, describe_group, why_unreachable
+from srmgate.sdk.topics import WORKER_ASSIGNOR, Topics
 
 TRANSACTION_SECONDS = 20
 _TRANSACTION_TIMEOUT_MS = 60_000
@@ -88,10 +88,15 @@ async def _init_producer(client: AIOKafkaClient, transactional_id: str) -> tuple
 
 async def check_workers(client: AIOKafkaClient, topics: Topics) -> CheckResult | None:
     """None if this user may not see the workers' group."""
-    match await count_members(client, topics.worker_group):
-        case None:
-            return None
-        case 0:
-            return warning("workers", "None is running, so no action gets a verdict. Start one.")
-        case count:
-            return ok("workers", f"{count} in the group {topics.worker_group}.")
+    if (group := await describe_group(client, topics.worker_group)) is None:
+        return None
+    if not group.members:
+        return warning("workers", "None is running, so no action gets a verdict. Start one.")
+    running = f"{group.members} in the group {topics.worker_group}"
+    if group.assignor not in ("", WORKER_ASSIGNOR):
+        return warning(
+            "workers",
+            f"{running}, of an earlier release. Stop them all before you start this one. They "
+            "block every session that this release has already stored.",
+        )
+    return ok("workers", f"{running}.")

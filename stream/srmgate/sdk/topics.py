@@ -9,6 +9,9 @@ from srmgate.model.errors import SrmgateError
 
 DEFAULT_PREFIX = "srmgate"
 
+WORKER_ASSIGNOR = "srmgate"
+"""The name that workers give Kafka for their partition assignor. Earlier releases had another."""
+
 MAX_MESSAGE_BYTES = MAX_EVENT_BYTES + 1024 * 1024
 """The largest event, with room for its key, its headers and the batch around it."""
 

@@ -16,7 +16,7 @@ from srmgate.model.verdict import Verdict
 from srmgate.policy import Policy
 from srmgate.sdk.helper_processes import helper_pool
 from srmgate.sdk.kafka import KafkaGate
-from srmgate.sdk.kafka.cluster import Connection, connected, count_members, describe
+from srmgate.sdk.kafka.cluster import Connection, connected, describe, describe_group
 from srmgate.sdk.kafka.control import read_stop_switches, send_command
 from srmgate.sdk.large_events import LargeEvent
 from srmgate.sdk.metrics import Metrics
@@ -96,7 +96,8 @@ class KafkaBackend:
                 if len(await describe(client, needed)) < len(needed):
                     return "a topic does not exist"
                 # None if the ACLs hide the workers' group. The front then assumes that they run.
-                workers = await count_members(client, self._topics.worker_group)
+                group = await describe_group(client, self._topics.worker_group)
         except (StreamError, KafkaError, OSError):
             return "Kafka cannot be reached, or turns this server away"
-        return self._gate.unusable or ("no worker is running" if workers == 0 else None)
+        is_empty = group is not None and not group.members
+        return self._gate.unusable or ("no worker is running" if is_empty else None)

@@ -43,6 +43,12 @@ class TopicInfo(Struct, frozen=True):
     partitions: int
 
 
+class GroupInfo(Struct, frozen=True):
+    members: int
+    assignor: str
+    """The name of the rule by which they share the partitions. It is empty during a rebalance."""
+
+
 def connection_to(brokers: str, security: Security | None = None) -> Connection:
     """`brokers` is `HOST:PORT`, or several with commas between them."""
     servers = [server.strip().removeprefix("kafka://") for server in brokers.split(",")]
@@ -184,14 +190,15 @@ async def describe(client: AIOKafkaClient, topics: Iterable[str]) -> dict[str, T
     return found
 
 
-async def count_members(client: AIOKafkaClient, group: str) -> int | None:
-    """The number of members of a consumer group. None if the ACLs do not let this user see it."""
+async def describe_group(client: AIOKafkaClient, group: str) -> GroupInfo | None:
+    """None if the ACLs do not let this user see the consumer group."""
     try:
         coordinator = await client.coordinator_lookup(CoordinationType.GROUP, group)
     except GroupAuthorizationFailedError:
         return None
     except CoordinatorNotAvailableError:
-        return 0  # No group has been used on this cluster yet, or no member can work at present.
+        # No group has been used on this cluster yet, or no member can work at present.
+        return GroupInfo(0, "")
     response = await client.send(coordinator, DescribeGroupsRequest([group]))
-    [(_, _, _, _, _, members, *_)] = response.groups
-    return len(members)
+    [(_, _, _, _, assignor, members, *_)] = response.groups
+    return GroupInfo(len(members), assignor)
