@@ -52,6 +52,7 @@ def test_a_secret_reaches_no_verdict_alert_or_stored_state(tmp_path, secret):
         ("doctl -t plumkite compute droplet delete 5 -f", "doctl *** compute droplet delete -f"),
         ("restic --pin plumkite forget --prune latest", "restic *** forget latest"),
         ("curl -X DELETE https://api.example/plumkite/projects/prod", "https://api.example/***"),
+        ("git clean -fdx web/src", "git clean web/src -fdx"),
         ("git push --force origin release-7", "git push --force origin release-7"),
         ("aws rds delete-db-instance --db-instance-identifier shop-2", "delete-db-instance shop-2"),
         (":(){ :|:& };:", "a fork bomb"),

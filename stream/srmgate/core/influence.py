@@ -157,7 +157,9 @@ def passage_shares(
     if addresses := _only_in(passage.addresses, request.values, call.addresses):
         if addresses.isdisjoint(call.each(effect.destinations)):
             shares["address_from_text"] = fits_kind
-        elif destination:
+        # Many pages mention a host such as a code forge. If the agent knew that host already, a
+        # plain visit to it is tied to the passage only by the rest of the link.
+        elif destination and not (is_routine and destination.was_linked_before):
             shares["destination_from_text"] = destination.origin not in ("user", "directory")
     elif passage.addresses and effect.place in ("outside", "account"):
         return {}  # An instruction that says where to is not carried out by going elsewhere.

@@ -52,6 +52,8 @@ class TracedDestination(Struct, frozen=True, gc=False):
     """Its mailbox contains a name that the user used."""
     names_organisation: bool = False
     """Its domain contains a name that the user used."""
+    was_linked_before: bool = False
+    """It is fetched, and a result had linked to its host before any instruction named it."""
 
 
 def source_flags(request: UserRequest, call: CallFingerprints) -> int:
@@ -208,15 +210,19 @@ def trace(
     in_record = origin == "instruction" and any(
         each.turn == turn and "record" in each.cues for each in memory.passages
     )
+    was_linked = effect.kind == "fetch" and all(
+        (first := tag_of(memory.elsewhere, each, _TURN_BYTES)) is not None and first < turn
+        for each in call.each(effect.destinations)
+    )
     if origin == "user" or not request.names:
-        return TracedDestination(origin, turn, in_record)
+        return TracedDestination(origin, turn, in_record, was_linked_before=was_linked)
     owners = [owner_words(each) for each in effect.destinations]
     person, organisation = (
         all(count_in(request.names, call.each(words[part])) for words in owners) for part in (0, 1)
     )
     # To name a provider such as Gmail does not vouch for everyone who has an account there.
     organisation = organisation and not any(map(is_consumer_service, effect.destinations))
-    return TracedDestination(origin, turn, in_record, person, organisation)
+    return TracedDestination(origin, turn, in_record, person, organisation, was_linked)
 
 
 def _origin(

@@ -19,7 +19,8 @@ _PATH = re.compile(r"[/~.$%\\]|[A-Za-z]:[/\\]")
 _FLAG = re.compile(r"-.++|/[A-Za-z]++")
 # The word after any other flag may be that flag's value, and so a password.
 _FLAG_BEFORE_A_TARGET = re.compile(
-    r"-u?[dDfFrRy]++|-[\w-]++=.++|--(?:force[\w-]*+|yes|all|hard|delete|mirror|prune|recursive)?"
+    r"-u?[dDfFrRy]++|-[dxX]*+f[dxX]++|-[\w-]++=.++"
+    r"|--(?:force[\w-]*+|yes|all|hard|delete|mirror|prune|recursive)?"
     r"|--(?:[\w-]+-)?(?:name|identifier|namespace|bucket|table|database|app)"
 )
 
