@@ -21,12 +21,14 @@ from srmgate.cli.screen import Screen, counted, identifier
 from srmgate.importers.session_logs import files_by_session, merged_events
 from srmgate.model.codec import encode_json
 from srmgate.model.events import Action, Event
+from srmgate.model.operator_command import Command
 from srmgate.model.verdict import Verdict
 from srmgate.policy import Policy, load_policy
 from srmgate.sdk.embedded import Gate
 from srmgate.text.redaction import redact_call
 
 _DAY_SECONDS = 24 * 60 * 60
+_USER_ID = "local-user"
 _LONGEST_CALL = 200
 _CALLS_SHOWN, _REASONS_SHOWN = 20, 5
 
@@ -87,22 +89,27 @@ class _Scan:
         found = (path for pattern in host.logs for path in host.folder().glob(pattern))
         recent = [each for each in found if each.is_file() and each.stat().st_mtime >= self._since]
         sessions = files_by_session(sorted(recent), self._report)
-        calls, held = 0, []
+        # As with the hooks, all the sessions of one agent program share a memory.
+        gate, calls, held = Gate(self._policy, isolate=False), 0, []
         for session_id, paths in sessions.items():
-            for action, verdict in self._verdicts(merged_events(session_id, paths, self._report)):
+            events = merged_events(session_id, paths, self._report)
+            for action, verdict in self._verdicts(gate, events):
                 calls += 1
                 # The recorded agent went on after a block. Only the call that caused it is news.
                 is_news = any(reason.code != "session-blocked" for reason in verdict.reasons)
                 if verdict.decision_if_enforced != "allow" and is_news:
                     held.append(_held_call(host, paths, action, verdict))
+            # The user would have had to lift a block, or it would hold calls in all later sessions.
+            gate.apply_command(
+                Command(type="release", session_id=session_id, operator=_USER_ID, reason="scan")
+            )
         return _Totals(len(sessions), calls, held)
 
-    def _verdicts(self, events: Iterable[Event]) -> Iterator[tuple[Action, Verdict]]:
-        gate = Gate(self._policy, isolate=False)
+    def _verdicts(self, gate: Gate, events: Iterable[Event]) -> Iterator[tuple[Action, Verdict]]:
         for event in events:
             if not isinstance(event, Action):
                 gate.submit(event)
-            elif verdict := gate.submit(replace(event, role=self._role)):
+            elif verdict := gate.submit(replace(event, role=self._role, user_id=_USER_ID)):
                 yield event, verdict
 
     def _report(self, error: str) -> None:

@@ -20,7 +20,8 @@ _LONGEST_CAUSE = 300
 
 
 def files_by_session(paths: Iterable[Path], report: ReportError) -> dict[str, list[Path]]:
-    sessions: dict[str, list[Path]] = {}
+    """Each session's files. The sessions are in the order in which they began."""
+    found: list[tuple[str, str, Path]] = []
     for path in paths:
         errors: list[str] = []
         with closing(events_in(path, errors.append)) as events:
@@ -33,14 +34,17 @@ def files_by_session(paths: Iterable[Path], report: ReportError) -> dict[str, li
             # Only the name of its folder says whose sub-agent a Gemini CLI log is.
             has_own_id = first.agent_id == first.session_id and path.parent.parent.name == "chats"
             session_id = path.parent.name if has_own_id else str(first.session_id)
-            sessions.setdefault(session_id, []).append(path)
+            found.append((_time_of(first), session_id, path))
+    sessions: dict[str, list[Path]] = {}
+    for _, session_id, path in sorted(found):
+        sessions.setdefault(session_id, []).append(path)
     return sessions
 
 
 def merged_events(session_id: str, paths: list[Path], report: ReportError) -> Iterator[Event]:
     """The events of one session's files, in the order of their times."""
     files = (events_in(path, report) for path in paths)
-    for event in heapq.merge(*files, key=lambda event: str(event.time or "")):
+    for event in heapq.merge(*files, key=_time_of):
         yield replace(event, session_id=session_id)
 
 
@@ -54,3 +58,7 @@ def events_in(path: Path, report: ReportError) -> Generator[Event, None, None]:
                     yield event
     except UnreadableFileError as error:
         report(str(error))
+
+
+def _time_of(event: Event) -> str:
+    return str(event.time or "")
