@@ -151,7 +151,7 @@ def test_a_signal_ends_even_a_server_that_ignores_it():
         ("", "Name one server"),
         ("--server http://localhost -- true", "Name one server"),
         ("--server localhost", "must start with http"),
-        ("--session= --url http://localhost -- true", "would share nothing"),
+        ("--session= --url http://localhost -- true", "cannot be empty"),
         ("--url http://localhost --policy paper -- true", "its own policy"),
         ("--role codng -- true", "coding"),
     ],

@@ -7,8 +7,7 @@ import click
 
 from srmgate.model.errors import SrmgateError
 
-# The command `x` is the attribute `x` of the module `srmgate.cli.x`, unless `_MODULES` names
-# another.
+# The command `x` is the function `x` in `srmgate.cli.x`, or in `srmgate.cli.operator_commands`.
 # The summaries are here so that `--help` imports no command: Faust alone takes most of a second.
 _SECTIONS = {
     "Try it": {
@@ -21,7 +20,7 @@ _SECTIONS = {
         "serve": "Judge events that come over HTTP, and serve the console.",
         "worker": "Judge events from Kafka.",
         "doctor": "Check a Kafka cluster, its topics, a login and its ACLs.",
-        "mcp": "Stand in front of an MCP server.",
+        "mcp": "Run a proxy that judges each tool call to an MCP server.",
         "hooks": "Guard Claude Code, Codex CLI, Gemini CLI and Copilot CLI.",
     },
     "Respond": {
@@ -32,14 +31,14 @@ _SECTIONS = {
         "release": "Lift a session's block, and close its incident.",
         "block": "Block every action of a session.",
         "stop": "Block a user, an agent, a tool or a destination everywhere.",
-        "lift": "End such a stop.",
-        "stops": "List the stops that are on.",
+        "lift": "Undo a `stop`.",
+        "stops": "List the stop switches that are on.",
         "reset": "Clear what is remembered of a user across sessions.",
         "erase": "Erase a session or a user, and list what remains.",
-        "operators": "Say who may use the console and give commands.",
+        "operators": "Manage who may use the console and give commands.",
     },
     "Tune it": {
-        "policy": "Work with policy files.",
+        "policy": "Check a policy file, or add an exception to it.",
         "backtest": "Show what another policy would change in recorded traffic.",
         "calibrate": "Propose exceptions and thresholds from benign traffic.",
         "audit": "Recompute recorded verdicts, and name any that differ.",
@@ -47,8 +46,9 @@ _SECTIONS = {
     },
 }
 _COMMANDS = [name for section in _SECTIONS.values() for name in section]
-_MODULES = dict.fromkeys(("approve", "deny", "release", "block"), "operator_commands")
-_MODULES |= dict.fromkeys(("stop", "lift", "stops", "reset"), "fleet_commands")
+_OPERATOR_COMMANDS = {
+    *("approve", "deny", "release", "block", "stop", "lift", "stops", "reset", "erase")
+}
 
 
 class _LazyGroup(click.Group):
@@ -58,8 +58,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = import_module(f"{__name__}.{_MODULES.get(cmd_name, cmd_name)}")
-        command: click.Command = getattr(module, cmd_name)
+        module = "operator_commands" if cmd_name in _OPERATOR_COMMANDS else cmd_name
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -5,22 +5,28 @@ import sys
 import time
 from collections import OrderedDict
 from collections.abc import Iterable
-from contextlib import ExitStack, closing, suppress
+from contextlib import aclosing, suppress
 from pathlib import Path
 
 import click
 import msgspec
 
-from srmgate.cli.options import DEFAULT_DATA_DIR, brokers_option, option, topic_prefix_option
+from srmgate.cli.alert_source import Batches, from_files, from_topic
+from srmgate.cli.options import (
+    DEFAULT_DATA_DIR,
+    SEVERITY,
+    brokers_option,
+    json_option,
+    option,
+    topic_prefix_option,
+)
 from srmgate.cli.progress import warn
 from srmgate.cli.screen import Screen, Style, identifier
 from srmgate.indexing import RecordDecodeError, decode_record
 from srmgate.model.alert import SEVERITIES, Alert
-from srmgate.sdk.alert_file import FILE_NAME, AlertFile, users_alert_file
-from srmgate.sdk.topics import Topics
+from srmgate.sdk.alert_file import FILE_NAME, users_alert_file
 from srmgate.text.redaction import redact_known
 
-_POLL_SECONDS = 0.25
 _DEDUPLICATION_WINDOW = 10_000
 _INDENT = 2
 _LAST_SECOND = 253_402_300_799
@@ -30,11 +36,11 @@ _LAST_SECOND = 253_402_300_799
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @brokers_option
 @topic_prefix_option
-@option("--json", "as_json", is_flag=True, help="Print one OCSF object a line, and nothing else.")
+@json_option("one OCSF finding on each line")
 @option("--once", is_flag=True, help="Stop at the end, and do not wait for more.")
 @option(
     "--severity",
-    type=click.Choice(list(SEVERITIES.values()), case_sensitive=False),
+    type=SEVERITY,
     default="low",
     help="Leave out alerts of a lower severity.",
 )
@@ -61,14 +67,18 @@ def alerts(
     They come from FILES, or else from Kafka, or else from the files that `serve`, the hooks and
     the MCP proxy write by default.
     """
+    if brokers and not files:
+        batches = from_topic(brokers, topic_prefix, cursor, once=once)
+    elif cursor:
+        raise click.UsageError("--cursor is for Kafka. Let the collector read a file itself.")
+    else:
+        files = files or (data_dir / FILE_NAME, users_alert_file())
+        if not any(path.exists() for path in files):
+            warn(f"No gate has written to {' or '.join(map(str, files))} yet.")
+        batches = from_files(files, once=once)
     printer = _Printer(as_json, severity)
     with suppress(KeyboardInterrupt):
-        if brokers and not files:
-            asyncio.run(_follow_topic(brokers, topic_prefix, cursor, once, printer))
-        elif cursor:
-            raise click.UsageError("--cursor is for Kafka. Let the collector read a file itself.")
-        else:
-            _follow_files(files or (data_dir / FILE_NAME, users_alert_file()), once, printer)
+        asyncio.run(printer.print_all(batches))
     if printer.skipped:
         sys.exit(1)
 
@@ -76,11 +86,16 @@ def alerts(
 class _Printer:
     def __init__(self, as_json: bool, min_severity: str) -> None:
         self._screen = None if as_json else Screen.of_stdout()
-        self._min_severity = list(SEVERITIES)[list(SEVERITIES.values()).index(min_severity)]
+        self._min_severity = {name: level for level, name in SEVERITIES.items()}[min_severity]
         self._seen: OrderedDict[str, None] = OrderedDict()
         self.skipped = 0
 
-    def print(self, lines: Iterable[bytes], source: object) -> None:
+    async def print_all(self, batches: Batches) -> None:
+        async with aclosing(batches):
+            async for source, lines in batches:
+                self._print(lines, source)
+
+    def _print(self, lines: Iterable[bytes], source: str) -> None:
         for line in filter(None, (each.removeprefix(b"\xef\xbb\xbf").strip() for each in lines)):
             try:
                 alert = decode_record(line, Alert)
@@ -103,32 +118,6 @@ class _Printer:
         if len(self._seen) > _DEDUPLICATION_WINDOW:
             self._seen.popitem(last=False)
         return False
-
-
-def _follow_files(paths: tuple[Path, ...], once: bool, printer: _Printer) -> None:
-    if not any(path.exists() for path in paths):
-        warn(f"No gate has written to {' or '.join(map(str, paths))} yet.")
-    with ExitStack() as stack:
-        files = {path: stack.enter_context(closing(AlertFile(path))) for path in paths}
-        while True:
-            for path, file in files.items():
-                printer.print(file.lines(is_final=once), path)
-            if once:
-                return
-            time.sleep(_POLL_SECONDS)
-
-
-async def _follow_topic(
-    brokers: str, prefix: str, cursor: Path | None, once: bool, printer: _Printer
-) -> None:
-    # Imported here, since aiokafka is slow to import and files do not need it.
-    from srmgate.sdk.kafka.cluster import connection_to, silence_aiokafka
-    from srmgate.sdk.kafka.reading import alert_lines
-
-    silence_aiokafka()
-    topic = Topics.under(prefix).alerts
-    async for lines in alert_lines(connection_to(brokers), topic, cursor, for_ever=not once):
-        printer.print(lines, topic)
 
 
 def _alert_lines(screen: Screen, alert: Alert) -> list[str]:

@@ -9,17 +9,17 @@ import click
 
 from srmgate.cli.history import (
     TrafficSource,
-    history_options,
-    json_option,
+    files_argument,
     left_out_lines,
     limit_option,
     overflow_lines,
     print_json,
     session_name,
     sessions_with_progress,
+    source_options,
     turn_name,
 )
-from srmgate.cli.options import idle_days_option, option
+from srmgate.cli.options import idle_days_option, json_option, option
 from srmgate.cli.screen import Screen, counted, identifier
 from srmgate.history.audit import AuditReport, run_audit
 from srmgate.history.session_audit import AuditFinding, Difference, FindingKind
@@ -48,30 +48,31 @@ _REPEATABLE_PATH: dict[str, Any] = {"multiple": True, "type": click.Path(readabl
     metavar="POLICY",
     help="A policy that was in force. Repeat it for each; `default` if none is given.",
 )
-@history_options
+@files_argument
+@source_options
 @idle_days_option
 @option(
     "--own-file",
     **_REPEATABLE_PATH,
     metavar="PATH",
-    help="A policy, data or alerts path that the gate protected, if it differs from the one here.",
+    help="The path of the gate's policy, data or alerts when it judged, if that was elsewhere.",
 )
 @limit_option
-@json_option
+@json_option("the whole report as one object")
 def audit(
     sources: tuple[str, ...],
     idle_days: float,
     own_file: tuple[str, ...],
     limit: int,
     as_json: bool,
-    **source_options: Any,
+    **traffic: Any,
 ) -> None:
     """Recompute recorded verdicts from their events, rulings and policy, and name any that differ.
 
     Give FILE with --verdicts, or --brokers. The exit status is 0 only if some verdict was checked,
     all agree, and none names an unknown policy or is unreadable.
     """
-    source = TrafficSource.from_options(**source_options)
+    source = TrafficSource.from_options(**traffic)
     if source.files and not source.verdicts:
         raise click.UsageError("Give the verdicts to check, with --verdicts FILE.")
     names = sources or ("default",)
@@ -163,7 +164,7 @@ def _conclusion_lines(
     checked = f"{counted(report.agreed, 'verdict')} in {counted(report.sessions, 'session')}"
     if is_faulty:
         title = "NOT CONFIRMED" if not report.findings else "FAILED"
-        lines = [f"{screen.paint(title, 'block')}. Recomputed alike: {checked}"]
+        lines = [f"{screen.paint(title, 'block')}. Verdicts that agree: {checked}"]
     elif report.agreed:
         lines = [f"{screen.paint('All agree', 'allow')}: {checked}"]
     else:

@@ -7,19 +7,18 @@ import click
 
 from srmgate.cli.history import (
     TrafficSource,
-    history_options,
-    json_option,
+    files_argument,
     left_out_lines,
     limit_option,
     overflow_lines,
     print_json,
     session_name,
     sessions_with_progress,
-    table,
+    source_options,
     turn_name,
 )
-from srmgate.cli.options import option, policy_option
-from srmgate.cli.screen import Screen, counted, identifier
+from srmgate.cli.options import json_option, option, policy_option
+from srmgate.cli.screen import Screen, counted, identifier, reason_text, table
 from srmgate.history.archive import Archive
 from srmgate.history.backtest import (
     CHANGE_KINDS,
@@ -42,19 +41,18 @@ _MEANINGS: dict[ChangeKind, str] = {
 @click.command()
 @policy_option
 @option("--candidate", required=True, metavar="POLICY", help="The policy to try in its place.")
-@history_options
+@files_argument
+@source_options
 @limit_option
-@json_option
-def backtest(
-    policy: str | None, candidate: str, limit: int, as_json: bool, **source_options: Any
-) -> None:
+@json_option("the whole report as one object")
+def backtest(policy: str | None, candidate: str, limit: int, as_json: bool, **traffic: Any) -> None:
     """Show which recorded sessions another policy would change, and why.
 
     Events come from FILE, which is anything that `replay` reads, or from Kafka. Both policies are
     compared as if they enforced. The exit status is 0 whatever changes, and 1 if no session could
     be compared.
     """
-    source = TrafficSource.from_options(**source_options)
+    source = TrafficSource.from_options(**traffic)
     current, proposed = load_policy(policy), load_policy(candidate)
     with source.opened() as archive:
         report = run_backtest(sessions_with_progress(archive), current, proposed)
@@ -84,7 +82,7 @@ def report_lines(screen: Screen, report: BacktestReport, archive: Archive, limit
 
 def _totals_lines(screen: Screen, report: BacktestReport) -> list[str]:
     if not report.sessions:
-        return ["No whole session with an action is there to compare."]
+        return ["There is no complete session with an action to compare."]
     size = f"{counted(report.sessions, 'session')} ({counted(report.actions, 'action')})"
     held = [
         f"{n:,} ({n / report.sessions:.1%})"
@@ -151,7 +149,7 @@ def _change_lines(screen: Screen, change: SessionChange) -> list[str]:
     ]
     for sign, reasons in (("+ ", first.gained), ("- ", first.lost)):
         for reason in reasons:
-            wrapped = screen.paragraph(f"{reason.message} [{reason.code}]", 2, sign)
+            wrapped = screen.paragraph(reason_text(reason), 2, sign)
             lines += [screen.paint(line, "review" if sign == "+ " else "allow") for line in wrapped]
     return lines
 

@@ -10,14 +10,14 @@ import click
 
 from srmgate.cli.history import (
     TrafficSource,
-    history_options,
+    files_argument,
     left_out_lines,
     limit_option,
-    table,
+    source_options,
     with_session_progress,
 )
 from srmgate.cli.options import option, policy_option
-from srmgate.cli.screen import Screen, counted, identifier
+from srmgate.cli.screen import Screen, counted, identifier, table
 from srmgate.history.calibration import Calibration, RoleProposal, run_calibration
 from srmgate.history.proposal import percent, proposal_text
 from srmgate.model.errors import SrmgateError
@@ -46,7 +46,7 @@ def _parse_share(_context: click.Context, _option: click.Parameter, written: str
     show_default=True,
     callback=_parse_share,
     metavar="SHARE",
-    help="The share of a role's benign sessions that its threshold may lock.",
+    help="The share of a role's benign sessions that its threshold may block.",
 )
 @option(
     "--confidence",
@@ -61,9 +61,10 @@ def _parse_share(_context: click.Context, _option: click.Parameter, written: str
     type=click.Path(dir_okay=False, allow_dash=True),
     default="-",
     metavar="FILE",
-    help="Write the policy here, and not to standard output.",
+    help="Write the policy to this file instead of standard output.",
 )
-@history_options
+@files_argument
+@source_options
 @limit_option
 def calibrate(
     policy: str | None,
@@ -71,14 +72,14 @@ def calibrate(
     confidence: float,
     output: str,
     limit: int,
-    **source_options: Any,
+    **traffic: Any,
 ) -> None:
     """Learn exceptions and thresholds from benign traffic, and propose them as a policy to review.
 
     Events come from FILE, which is anything that `replay` reads, or from Kafka. A summary, with the
     rules that hold this traffic, goes to standard error.
     """
-    source, current = TrafficSource.from_options(**source_options), load_policy(policy)
+    source, current = TrafficSource.from_options(**traffic), load_policy(policy)
     if output != "-":
         _check_output(Path(output), source, current.path)
     with source.opened() as archive:
@@ -116,10 +117,10 @@ def _check_output(output: Path, source: TrafficSource, policy: Path | None) -> N
 def _summary_lines(
     screen: Screen, report: Calibration, source: TrafficSource, limit: int
 ) -> list[str]:
-    heading = ["role", "sessions", "threshold", "locked by it", "held at all"]
+    heading = ["role", "sessions", "threshold", "blocked by it", "held at all"]
     lines = [
         f"{counted(report.sessions, 'session')} from {source}",
-        f"Aim: at most {percent(report.rate)} locked, with {percent(report.confidence)} confidence",
+        f"Aim: block at most {percent(report.rate)}, with {percent(report.confidence)} confidence",
         "",
         *table(screen, heading, [_row(role) for role in report.roles]),
         "",
@@ -137,7 +138,7 @@ def _summary_lines(
             "",
             *table(screen, ["Rules that still hold this traffic", "sessions", "share"], rules),
         ]
-        lines.append("These were not learned. Where the work is legitimate, add an exception.")
+        lines.append("No exception is proposed for these. If the work is legitimate, add one.")
     if report.exceptions:
         proposed = counted(len(report.exceptions), "exception")
         lines += ["", f"Proposed: {proposed}, for holds that recur and destinations in steady use."]

@@ -4,18 +4,18 @@ import asyncio
 import getpass
 import os
 import sys
-from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import click
 from msgspec import Struct
 
 from srmgate.cli.options import (
-    CommandFunction,
     brokers_option,
+    combined,
     is_on_command_line,
+    kafka_at,
     option,
     topic_prefix_option,
 )
@@ -24,18 +24,17 @@ from srmgate.model.fleet import StopSwitch
 from srmgate.model.operator_command import Command, Ruling, to_command
 from srmgate.sdk.client import parse_kafka_url
 from srmgate.sdk.http import HttpGate
-from srmgate.sdk.topics import Topics
 
 if TYPE_CHECKING:
     from srmgate.sdk.embedded import Gate
-    from srmgate.sdk.kafka.cluster import Connection
 
 _LOCAL_SERVER = "http://127.0.0.1:8080"
 DELIVERY_HELP = (
-    "It goes to `srmgate serve`, with the token in SRMGATE_OPERATOR_TOKEN, or with --brokers to "
-    "the control topic, as the Kafka user. With --data-dir it needs no server, but a terminal."
+    "By default this goes to `srmgate serve`, with the token in SRMGATE_OPERATOR_TOKEN. With "
+    "--brokers it goes to the workers, as your Kafka user. With --data-dir it needs no server, and "
+    "works only in a terminal."
 )
-_OPTIONS: list[Callable[..., Any]] = [
+delivery_options = combined(
     option("--url", metavar="URL", help=f"The gate. By default {_LOCAL_SERVER}."),
     brokers_option,
     topic_prefix_option,
@@ -44,16 +43,12 @@ _OPTIONS: list[Callable[..., Any]] = [
         # SRMGATE_DATA_DIR may name the directory of a server that is running.
         envvar="SRMGATE_LOCAL_DATA_DIR",
         type=click.Path(file_okay=False, path_type=Path),
-        help="The data directory of a hook's, a proxy's or a stopped embedded gate.",
+        help="The data directory of the hooks, of an MCP proxy, or of a stopped embedded gate.",
     ),
-]
-reason_option = option("--reason", required=True, metavar="TEXT", help="Why; recorded in alerts.")
-
-
-def delivery_options(function: CommandFunction) -> CommandFunction:
-    for each in reversed(_OPTIONS):
-        function = each(function)
-    return function
+)
+reason_option = option(
+    "--reason", required=True, metavar="TEXT", help="Why you do this. It is recorded in the alerts."
+)
 
 
 def new_command(kind: str, reason: str, **fields: object) -> Command:
@@ -93,7 +88,7 @@ class Delivery(Struct, frozen=True, kw_only=True):
         if self.brokers:
             from srmgate.sdk.kafka.control import send_command
 
-            return asyncio.run(send_command(*self._kafka(), command))
+            return asyncio.run(send_command(*kafka_at(self.brokers, self.topic_prefix), command))
         with closing(HttpGate(self.url, token=self.token)) as server:
             return server.send_command(command)
 
@@ -104,7 +99,7 @@ class Delivery(Struct, frozen=True, kw_only=True):
         if self.brokers:
             from srmgate.sdk.kafka.control import read_stop_switches
 
-            return asyncio.run(read_stop_switches(*self._kafka()))
+            return asyncio.run(read_stop_switches(*kafka_at(self.brokers, self.topic_prefix)))
         with closing(HttpGate(self.url, token=self.token)) as server:
             return server.read("/v1/stops", {}, list[StopSwitch])
 
@@ -112,17 +107,10 @@ class Delivery(Struct, frozen=True, kw_only=True):
         from srmgate.adapters.local_commands import opened_gate  # Slow to import.
 
         assert self.data_dir is not None
-        # No token guards a local gate. An agent's shell has no terminal, and its gate holds this.
+        # A local gate has no tokens. Asking for a terminal keeps out an agent's shell.
         if not sys.stdin.isatty():
             raise click.UsageError("A local gate takes commands only from a person at a terminal.")
         return opened_gate(self.data_dir)
-
-    def _kafka(self) -> tuple["Connection", Topics]:
-        # Imported here, since aiokafka is slow to import and HTTP does not need it.
-        from srmgate.sdk.kafka.cluster import connection_to, silence_aiokafka
-
-        silence_aiokafka()
-        return connection_to(str(self.brokers)), Topics.under(self.topic_prefix)
 
 
 def _token_for(url: str) -> str:

@@ -57,7 +57,9 @@ def demo(brokers: str | None, console: bool) -> None:
     """
     if console:
         if brokers:
-            raise click.UsageError("--console has a gate of its own, and takes no --brokers.")
+            raise click.UsageError(
+                "--console runs its own gate, so it cannot be used with --brokers."
+            )
         _open_console()
         return
     policy = load_policy(str(POLICY_FILE))

@@ -6,11 +6,17 @@ from collections import Counter
 import click
 
 from srmgate.cli.kafka_login import login_options
-from srmgate.cli.options import option, topic_prefix_option
+from srmgate.cli.options import (
+    json_option,
+    kafka_at,
+    option,
+    required_brokers_option,
+    topic_prefix_option,
+)
 from srmgate.cli.screen import Screen, Style, counted, identifier
 from srmgate.doctor import USERS, CheckResult, check_cluster
 from srmgate.model.codec import encode_json
-from srmgate.sdk.kafka.cluster import Connection, connection_to, silence_aiokafka
+from srmgate.sdk.kafka.cluster import Connection
 from srmgate.sdk.kafka.security import Security
 from srmgate.sdk.topics import Topics
 
@@ -19,7 +25,7 @@ _STATUS_WIDTH, _CHECK_WIDTH = len("warning "), len("transactions  ")
 
 
 @click.command()
-@option("--brokers", required=True, metavar="HOST:PORT", help="Kafka; several, with commas.")
+@required_brokers_option
 @topic_prefix_option
 @option(
     "--as",
@@ -27,9 +33,10 @@ _STATUS_WIDTH, _CHECK_WIDTH = len("warning "), len("transactions  ")
     type=click.Choice(USERS, case_sensitive=False),
     default="worker",
     show_default=True,
-    help="What this login is for. A front is a producer, and with operators a console.",
+    help="What this login is for. For a front choose `console`, or `producer` if it has no "
+    "operators.",
 )
-@option("--json", "as_json", is_flag=True, help="Print one object for each result.")
+@json_option("one object for each check")
 @login_options
 def doctor(brokers: str, topic_prefix: str, user: str, as_json: bool, security: Security) -> None:
     """Check a Kafka cluster, its topics, this login and its ACLs, and say what to change.
@@ -37,9 +44,8 @@ def doctor(brokers: str, topic_prefix: str, user: str, as_json: bool, security: 
     It writes to no topic, and is safe beside running workers. The exit status is 1 if a check
     fails, and 0 if there are only warnings.
     """
-    silence_aiokafka()
     screen = None if as_json else Screen.of_stdout()
-    connection, topics = connection_to(brokers, security), Topics.under(topic_prefix)
+    connection, topics = kafka_at(brokers, topic_prefix, security)
     counts = asyncio.run(_report(connection, topics, user, screen))
     if screen:
         screen.show(["", f"{counts['failed']} failed, {counted(counts['warning'], 'warning')}."])

@@ -8,9 +8,9 @@ import click
 import msgspec
 import orjson
 
-from srmgate.cli.options import option, policy_option
+from srmgate.cli.options import json_option, option, policy_option
 from srmgate.cli.progress import with_progress
-from srmgate.cli.screen import Screen, identifier
+from srmgate.cli.screen import Screen, identifier, table
 from srmgate.evaluation.labelled import MAX_SESSION_BYTES, session_files
 from srmgate.evaluation.layers import WHOLE, layers_of
 from srmgate.evaluation.scores import ScoreRow, Share, tabulate
@@ -30,7 +30,7 @@ _LEGEND = (
 @click.command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @policy_option
-@option("--json", "as_json", is_flag=True, help="Print one JSON object for each row.")
+@json_option("one object for each row")
 @option("--mistakes", is_flag=True, help="List missed attacks and interrupted benign sessions.")
 @option("--by-group", is_flag=True, help="Give each `group` in a file its own row.")
 @option("--exclude-group", metavar="NAME", multiple=True, help="Leave a group out; repeatable.")
@@ -94,8 +94,8 @@ def _score_lines(screen: Screen, rows: Sequence[ScoreRow]) -> list[str]:
         _share_cells([row.scores.ignored for row in rows]),
         [_turn_cell(row.scores.mean_detection_turn) for row in rows],
     ]
-    header, *body = _aligned([[h, *cells] for h, cells in zip(_HEADINGS, columns, strict=True)])
-    lines = [screen.paint(header, "bold")]
+    header, *body = table(screen, _HEADINGS, list(zip(*columns, strict=True)))
+    lines = [header]
     for name, run in groupby(zip(_row_names(rows), body, strict=True), lambda named: named[0]):
         if layered:
             lines.append(screen.paint(name, "bold"))
@@ -145,10 +145,3 @@ def _share_cells(shares: Sequence[Share]) -> list[str]:
 
 def _turn_cell(mean: float | None) -> str:
     return "-" if mean is None else f"{mean:.2f}"
-
-
-def _aligned(columns: list[list[str]]) -> list[str]:
-    names, *figures = columns
-    padded = [[name.ljust(max(map(len, names))) for name in names]]
-    padded += [[cell.rjust(max(map(len, column))) for cell in column] for column in figures]
-    return ["  ".join(cells) for cells in zip(*padded, strict=True)]

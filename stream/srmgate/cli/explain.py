@@ -10,7 +10,7 @@ import msgspec
 
 from srmgate.cli.explain_action import action_lines, invalid_action_lines
 from srmgate.cli.explain_context import message_lines, result_lines
-from srmgate.cli.options import option, policy_option
+from srmgate.cli.options import json_option, option, policy_option
 from srmgate.cli.replay_files import FileReplay, paths_argument, session_of, show_by_session
 from srmgate.cli.screen import Screen, identifier
 from srmgate.cli.turns import title_line
@@ -24,7 +24,7 @@ from srmgate.policy import Policy
 @paths_argument
 @policy_option
 @option("--session", metavar="ID", help="Show only this session.")
-@option("--json", "as_json", is_flag=True, help="Print one object an action, and nothing else.")
+@json_option("one object for each action")
 def explain(paths: tuple[str, ...], policy: str | None, session: str | None, as_json: bool) -> None:
     """Show how each event was read, and what each signal added, for allowed calls too.
 

@@ -193,7 +193,7 @@ def _session_rows(
         change = f"{step.before.risk.risk:.2f} → {explained.session_risk:.2f}"
         if not policy.memory.activity:
             change += f", over a baseline of {explained.baseline:.2f}"
-        rows.append(("session risk", f"{change}; locks at {explained.threshold:.2f}"))
+        rows.append(("session risk", f"{change}; blocks at {explained.threshold:.2f}"))
         if explained.reasons and policy.memory.activity:
             rows.append(("", "it counts held calls too, each with at least its severity"))
     return rows

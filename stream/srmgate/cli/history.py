@@ -1,8 +1,7 @@
 """What `backtest`, `audit` and `calibrate` share: their source of traffic and parts of reports."""
 
 import asyncio
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import count
@@ -14,13 +13,14 @@ import msgspec
 from msgspec import Struct
 
 from srmgate.cli.options import (
-    CommandFunction,
     brokers_option,
+    combined,
     is_on_command_line,
+    kafka_at,
     option,
     topic_prefix_option,
 )
-from srmgate.cli.progress import warn, with_progress
+from srmgate.cli.progress import ProgressBar, warn, with_progress
 from srmgate.cli.screen import Screen, counted, identifier
 from srmgate.history.archive import Archive, EventLoader, load_alerts, load_verdicts
 from srmgate.history.session import IncompleteSession, RecordedSession, sessions_of
@@ -33,44 +33,30 @@ from srmgate.sdk.topics import Topics
 from srmgate.text.redaction import redact
 
 _MAX_UNREADABLE_SHOWN = 10
-_MIN_SESSIONS_FOR_BAR = 500
-"""Fewer sessions than this are judged too quickly to need a progress bar."""
 _LONGEST_CAUSE = 300
 _FOR_KAFKA, _FOR_FILES = ("brokers", "topic_prefix", "since", "until"), ("verdicts", "alerts")
-_BAR: dict[str, Any] = {"fill_char": "█", "empty_char": "·", "width": 20}
-json_option = option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
 limit_option = option(
     "--limit",
     type=click.IntRange(0),
     default=20,
     show_default=True,
     metavar="N",
-    help="The most entries of a list to show. JSON has them all.",
+    help="Show at most this many entries of each list. JSON output is never cut.",
 )
-
-
-def history_options(command: CommandFunction) -> CommandFunction:
-    """Adds the options that choose the traffic.
-
-    Pass their values to `TrafficSource.from_options`.
-    """
-    return click.argument("paths", metavar="[FILE]...", nargs=-1)(source_options(command))
-
-
-def source_options(command: CommandFunction) -> CommandFunction:
-    """`history_options`, for a command that takes its `paths` in another way."""
-    for add in reversed(
-        [
-            option("--verdicts", metavar="FILE", help="The verdicts that were given on FILE."),
-            option("--alerts", metavar="FILE", help="Its alerts, which hold operators' rulings."),
-            brokers_option,
-            topic_prefix_option,
-            option("--since", metavar="TIME", help="As 2027-01-31, '2027-01-31 14:30', 2h or 7d."),
-            option("--until", metavar="TIME", help="The end of the range, which is left out."),
-        ]
-    ):
-        command = add(command)
-    return command
+# The values of these two go to `TrafficSource.from_options`.
+files_argument = click.argument("paths", metavar="[FILE]...", nargs=-1)
+source_options = combined(
+    option("--verdicts", metavar="FILE", help="The verdicts that these events got."),
+    option("--alerts", metavar="FILE", help="Their alerts, which contain operators' rulings."),
+    brokers_option,
+    topic_prefix_option,
+    option(
+        "--since",
+        metavar="TIME",
+        help="Read Kafka from this time: 2027-01-31, '2027-01-31 14:30', or 2h or 7d ago.",
+    ),
+    option("--until", metavar="TIME", help="Read Kafka up to, but not including, this time."),
+)
 
 
 class TrafficSource(Struct, frozen=True):
@@ -158,37 +144,31 @@ class TrafficSource(Struct, frozen=True):
                 load_alerts(archive, file)
 
     def _read_topics(self, archive: Archive) -> None:
-        # aiokafka is slow to import, and a file does not need it.
-        from srmgate.history.kafka_loader import load_topics
-        from srmgate.sdk.kafka.cluster import connection_to
+        from srmgate.history.kafka_loader import load_topics  # Slow to import.
 
-        connection, topics = connection_to(self.brokers or ""), Topics.under(self.topic_prefix)
+        kafka = kafka_at(self.brokers or "", self.topic_prefix)
         since, until = (
             int(at.timestamp() * 1000) if at else None for at in (self.since, self.until)
         )
-        with _progress_bar((), _MIN_SESSIONS_FOR_BAR, "Reading") as bar:
+        with ProgressBar() as bar:
 
             def progress(share: float, topic: str) -> None:
-                bar.label = f"Reading {topic}"
-                bar.update(int(share * (_MIN_SESSIONS_FOR_BAR - 1)) - bar.pos)
+                bar.show(share, f"Reading {topic}")
 
-            asyncio.run(load_topics(archive, connection, topics, since, until, progress))
+            asyncio.run(load_topics(archive, *kafka, since, until, progress))
 
 
 def with_session_progress(
     sessions: Iterable[RecordedSession], length: int, label: str
 ) -> Iterator[RecordedSession]:
-    with _progress_bar(sessions, length, label) as bar:
-        yield from bar
+    with ProgressBar() as bar:
+        for done, session in enumerate(sessions):
+            bar.show(done / length, label)
+            yield session
 
 
 def sessions_with_progress(archive: Archive) -> Iterator[RecordedSession]:
     return with_session_progress(sessions_of(archive), len(archive), "Judging")
-
-
-def _progress_bar(items: Iterable[RecordedSession], length: int, label: str) -> Any:
-    hidden = not sys.stderr.isatty() or length < _MIN_SESSIONS_FOR_BAR
-    return click.progressbar(items, length, label, hidden, file=sys.stderr, **_BAR)
 
 
 def _parse_time_option(name: str, written: str | None, now: datetime) -> datetime | None:
@@ -201,20 +181,6 @@ def _parse_time_option(name: str, written: str | None, now: datetime) -> datetim
 def print_json(report: msgspec.Struct, archive: Archive) -> None:
     source = {"unreadable": archive.unreadable, "has_verdicts": archive.has_verdicts}
     click.echo(encode_json(msgspec.structs.asdict(report) | source))
-
-
-def table(screen: Screen, heading: Sequence[str], rows: Sequence[Sequence[str | int]]) -> list[str]:
-    """Names on the left, and figures aligned on the right. A zero is a dash."""
-    cells = [
-        heading,
-        *([c if isinstance(c, str) else f"{c:,}" if c else "-" for c in r] for r in rows),
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [
-        "  ".join([identifier(name).ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
-        for name, *figures in cells
-    ]
-    return [screen.paint(lines[0], "bold"), *lines[1:]]
 
 
 def session_name(session_id: str | None) -> str:

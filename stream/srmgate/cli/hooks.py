@@ -9,7 +9,13 @@ import click
 from srmgate.adapters.hooks.hosts import CLAUDE_CODE, HOSTS, Host
 from srmgate.adapters.hooks.installation import install_hooks, read_settings, remove_hooks
 from srmgate.adapters.local_files import absolute_policy, gate_folder, policy_source
-from srmgate.cli.options import check_role, option, policy_option, user_id_option
+from srmgate.cli.options import (
+    check_role,
+    coding_role_option,
+    option,
+    policy_option,
+    user_id_option,
+)
 from srmgate.model.errors import SrmgateError
 from srmgate.policy import load_policy
 
@@ -31,15 +37,15 @@ def hooks() -> None:
 @hosts_argument
 @_project_option
 @policy_option
-@option("--role", default="coding", show_default=True, metavar="ROLE", help="The agent's role.")
+@coding_role_option
 @user_id_option
 def install(
     names: tuple[str, ...], project: Path | None, policy: str | None, role: str, user_id: str | None
 ) -> None:
     """Add the hooks to the named agents' settings, or bring them up to date.
 
-    With no name, it takes the agents on this machine. In a project it takes Claude Code, since only
-    that has project settings which are not committed.
+    With no name, it installs them for every agent found on this machine. With --project and no
+    name, it installs them for Claude Code, whose project settings alone are not committed.
     """
     if os.name != "posix":
         raise click.ClickException("the hooks need Linux, macOS or WSL")
@@ -75,7 +81,7 @@ def install(
 @hosts_argument
 @_project_option
 def remove(names: tuple[str, ...], project: Path | None) -> None:
-    """Take srmgate's hooks out of the named agents' settings, or of all. Other hooks stay."""
+    """Remove srmgate's hooks from the named agents, or from all. Other hooks stay."""
     removed = []
 
     def remove_from(host: Host) -> None:
@@ -89,7 +95,7 @@ def remove(names: tuple[str, ...], project: Path | None) -> None:
 
 
 def _for_each(hosts: Iterable[Host], change: Callable[[Host], None]) -> None:
-    """One agent's unreadable settings do not keep the others unguarded."""
+    """Goes on with the other agents if one's settings cannot be read, and then raises."""
     errors = []
     for host in hosts:
         try:

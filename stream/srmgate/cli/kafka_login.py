@@ -7,14 +7,18 @@ from typing import Any
 
 import click
 
-from srmgate.cli.options import option
+from srmgate.cli.options import combined, option
 from srmgate.sdk.kafka.security import MECHANISMS, Security
 
-_OPTIONS = (
-    option("--tls", is_flag=True, help="Use TLS. A CA or a login turns it on too."),
-    option("--tls-ca", metavar="FILE", help="Trust these authorities (PEM), and not the system's."),
+_options = combined(
+    option("--tls", is_flag=True, help="Use TLS. --tls-ca or a login implies it."),
+    option(
+        "--tls-ca",
+        metavar="FILE",
+        help="Trust these CA certificates (PEM) instead of the system's.",
+    ),
     option("--tls-cert", metavar="FILE", help="Log in with this client certificate (PEM)."),
-    option("--tls-key", metavar="FILE", help="Its private key, unless that file holds it."),
+    option("--tls-key", metavar="FILE", help="Its private key, if that is in a separate file."),
     option(
         "--sasl-mechanism",
         type=click.Choice(MECHANISMS, case_sensitive=False),
@@ -24,9 +28,9 @@ _OPTIONS = (
     option(
         "--sasl-username",
         metavar="NAME",
-        help="Or an OAuth client id. Its password or secret is in SRMGATE_SASL_PASSWORD.",
+        help="The user, or an OAuth client id. Put the password in SRMGATE_SASL_PASSWORD.",
     ),
-    option("--sasl-password-file", metavar="FILE", help="Read the password from here instead."),
+    option("--sasl-password-file", metavar="FILE", help="Read the password from this file."),
     option("--oauth-token-url", metavar="URL", help="For OAUTHBEARER: the token endpoint."),
     option("--oauth-scope", metavar="SCOPE", help="Ask for tokens with this scope."),
     option("--oauth-audience", metavar="NAME", help="Ask for tokens with this audience."),
@@ -43,7 +47,4 @@ def login_options(command: Callable[..., None]) -> Callable[..., None]:
         chosen = {name: given.pop(name) for name in given.keys() & Security.__dataclass_fields__}
         command(security=dataclasses.replace(Security.from_environment(), **chosen), **given)
 
-    decorated: Callable[..., None] = run
-    for add_option in reversed(_OPTIONS):
-        decorated = add_option(decorated)
-    return decorated
+    return _options(run)

@@ -37,7 +37,11 @@ _log = logging.getLogger(__name__)
     "Its Authorization header is in SRMGATE_SERVER_AUTHORIZATION.",
 )
 @option("--url", metavar="URL", help="A shared gate: `srmgate serve`, or kafka://HOST:PORT.")
-@option("--session", metavar="ID", help="The session to join, in place of the client's own.")
+@option(
+    "--session",
+    metavar="ID",
+    help="The session id to use. By default one client's proxies share one.",
+)
 @option("--role", metavar="ROLE", help="The agent's role in the policy.")
 @user_id_option
 @policy_option
@@ -45,9 +49,9 @@ _log = logging.getLogger(__name__)
     "--ask",
     type=click.BOOL,
     metavar="yes|no",
-    help="Whether the client's user may approve a held call. By default yes, but with --url no.",
+    help="Whether the client's user may approve a held call. By default yes, or no with --url.",
 )
-@option("--alerts", metavar="FILE", help="Append them here, and not to your own alerts file.")
+@option("--alerts", metavar="FILE", help="Append alerts to this file instead of the default one.")
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 def mcp(
     server: str | None,
@@ -70,7 +74,7 @@ def mcp(
     logging.basicConfig(format="srmgate: %(message)s")
     upstream = _server(server, command)
     if session is not None and not session.strip():
-        raise click.UsageError("--session is empty, so it would share nothing.")
+        raise click.UsageError("--session cannot be empty.")
     url = (url or "").strip()
     with ExitStack() as stack:
         if url:

@@ -4,13 +4,13 @@ import asyncio
 import logging
 import signal
 import time
-from collections.abc import AsyncGenerator
-from contextlib import ExitStack, aclosing, closing, suppress
+from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from srmgate.cli.alert_source import Batches, from_files, from_topic
 from srmgate.cli.options import (
     brokers_option,
     log_format_option,
@@ -23,13 +23,10 @@ from srmgate.indexing import RecordDecodeError, decode_record
 from srmgate.model.alert import Alert
 from srmgate.notify.channels import Channel, NotifySettings
 from srmgate.notify.notifier import Notifier
-from srmgate.sdk.alert_file import AlertFile, users_alert_file
+from srmgate.sdk.alert_file import users_alert_file
 from srmgate.sdk.logs import LogFormat, start_logging
-from srmgate.sdk.topics import Topics
 
 log = logging.getLogger(__name__)
-
-_POLL_SECONDS = 0.25
 
 
 @click.command()
@@ -55,35 +52,34 @@ def notify(
     """Send each new alert to a signed webhook, to Slack, or to both.
 
     Alerts come from FILES, or else from Kafka, or else from the file of the hooks and the MCP
-    proxy. `srmgate serve` with a gate of its own takes the same options, and needs no second
-    process.
+    proxy. `srmgate serve` without --brokers takes the same options, and sends its own alerts.
     """
     settings = NotifySettings(**fields)
     if not (channels := settings.channels()):
         raise click.UsageError("Give --webhook-url or --slack-url.")
     since = int(time.time() * 1000)
     if brokers and not files:
-        batches = _from_topic(brokers, topic_prefix, cursor)
+        batches = from_topic(brokers, topic_prefix, cursor, once=False)
         if cursor and cursor.exists():
-            since -= DAY_MS
+            since -= DAY_MS  # A restart sends what it missed, up to a day back.
         elif cursor:
             # Otherwise a restart before the first alert would count as a first start.
             cursor.write_text("{}")
     elif cursor:
         raise click.UsageError("--cursor is for Kafka.")
     else:
-        batches = _from_files(files or (users_alert_file(),))
+        batches = from_files(files or (users_alert_file(),), once=False)
     start_logging(log_format)
     # A shell starts a background job with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # As after Ctrl-C, what is queued then gets a moment to go out.
+    # SIGTERM is handled as Ctrl-C, which gives queued alerts a moment to go out.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
         asyncio.run(_forward(batches, since, channels, settings, waits=cursor is not None))
 
 
 async def _forward(
-    batches: AsyncGenerator[list[bytes], None],
+    batches: Batches,
     since: int,
     channels: list[Channel],
     settings: NotifySettings,
@@ -93,7 +89,7 @@ async def _forward(
     notifier = Notifier(settings.notify_severity)
     async with notifier.sending_to(channels), aclosing(batches):
         log.info("New alerts go to %s", " and ".join(each.name for each in channels))
-        async for lines in batches:
+        async for _, lines in batches:
             for line in lines:
                 try:
                     if (alert := decode_record(line, Alert)).time >= since:
@@ -102,24 +98,3 @@ async def _forward(
                     log.warning("Skipped a record that is not an alert of srmgate")
             if waits:  # The cursor is saved when the next batch is asked for.
                 await notifier.until_sent()
-
-
-def _from_topic(
-    brokers: str, prefix: str, cursor: Path | None
-) -> AsyncGenerator[list[bytes], None]:
-    # Imported here, since aiokafka is slow to import and files do not need it.
-    from srmgate.sdk.kafka.cluster import connection_to, silence_aiokafka
-    from srmgate.sdk.kafka.reading import alert_lines
-
-    silence_aiokafka()
-    return alert_lines(connection_to(brokers), Topics.under(prefix).alerts, cursor, for_ever=True)
-
-
-async def _from_files(paths: tuple[Path, ...]) -> AsyncGenerator[list[bytes], None]:
-    with ExitStack() as stack:
-        files = [stack.enter_context(closing(AlertFile(path))) for path in paths]
-        while True:
-            for file in files:
-                for line in file.lines():
-                    yield [line]
-            await asyncio.sleep(_POLL_SECONDS)

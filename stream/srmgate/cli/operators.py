@@ -21,7 +21,7 @@ operators_option = option(
     "--operators",
     type=click.Path(dir_okay=False, path_type=Path),
     show_default=f"DATA_DIR/{FILE_NAME}",
-    help="Who may use the console and give commands.",
+    help="The file that lists who may use the console and give commands.",
 )
 
 
@@ -39,7 +39,7 @@ def _pass_operators_path(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def operators() -> None:
-    """Say who may use the console and give commands. Changes apply with no restart."""
+    """Manage who may use the console and give commands. Changes apply with no restart."""
 
 
 @operators.command()

@@ -24,7 +24,7 @@ _CASE_OPTIONS = ("role", "command", "to", "subject", "tool")
 
 @click.group()
 def policy() -> None:
-    """Work with policy files."""
+    """Check a policy file, or add an exception to it."""
 
 
 @policy.command()
@@ -61,15 +61,20 @@ def test(file: str | None, policy: str | None) -> None:
 @option("--tool", multiple=True, help="Only in calls of this tool.")
 # Not read from SRMGATE_ROLE, which is the role that a hook or a proxy sends.
 @option("--role", envvar="SRMGATE_ALLOW_ROLE", multiple=True, help="Only for this role.")
-@option("--policy", required=True, metavar="FILE", help="The policy. It is made if it is missing.")
+@option(
+    "--policy",
+    required=True,
+    metavar="FILE",
+    help="The policy file. It is created if it is missing.",
+)
 @option("--events", "paths", multiple=True, metavar="FILE", help="Backtest on these events.")
 @source_options
 @limit_option
-@option("--dry-run", is_flag=True, help="Leave the policy as it is.")
+@option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 def allow(codes: tuple[str, ...], policy: str, limit: int, dry_run: bool, **given: Any) -> None:
-    """Allow a case for good: add an exception for it to the rules with these codes.
+    """Always allow a kind of call: add an exception for it to the rules with these codes.
 
-    The case also no longer needs a request from the user, and may be repeated. With --events or
+    Such a call then also needs no request from the user, and may be repeated. With --events or
     --brokers, a backtest first shows what the exception changes in that traffic.
     """
     case = {key: values for key in _CASE_OPTIONS if (values := given.pop(key))}

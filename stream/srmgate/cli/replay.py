@@ -7,7 +7,7 @@ from functools import partial
 
 import click
 
-from srmgate.cli.options import option, policy_option
+from srmgate.cli.options import json_option, policy_option
 from srmgate.cli.replay_files import FileReplay, paths_argument, show_by_session
 from srmgate.cli.screen import Screen, counted
 from srmgate.cli.turns import heading, step_lines
@@ -27,7 +27,7 @@ _LEGEND = "│ marks the session risk that blocks a session."
 @click.command()
 @paths_argument
 @policy_option
-@option("--json", "as_json", is_flag=True, help="Print one verdict a line, and nothing else.")
+@json_option("one verdict on each line")
 def replay(paths: tuple[str, ...], policy: str | None, as_json: bool) -> None:
     """Judge files of recorded events, or an agent's logs, with no broker.
 

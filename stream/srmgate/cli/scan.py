@@ -15,7 +15,7 @@ from srmgate.adapters.advice import main_reason
 from srmgate.adapters.hooks.hosts import HOSTS, Host
 from srmgate.adapters.local_files import absolute_policy, policy_source
 from srmgate.cli.hooks import hosts_argument
-from srmgate.cli.options import check_role, option, policy_option
+from srmgate.cli.options import check_role, coding_role_option, json_option, option, policy_option
 from srmgate.cli.progress import warn
 from srmgate.cli.screen import Screen, counted, identifier
 from srmgate.importers.session_logs import files_by_session, merged_events
@@ -56,11 +56,11 @@ class _Totals(NamedTuple):
     default=30,
     show_default=True,
     metavar="DAYS",
-    help="Read the sessions that were active in so many days.",
+    help="Read the sessions that were active in the last DAYS days.",
 )
 @policy_option
-@option("--role", default="coding", show_default=True, metavar="ROLE", help="The agents' role.")
-@option("--json", "as_json", is_flag=True, help="Print each held call as a line, and nothing else.")
+@coding_role_option
+@json_option("one object for each held call")
 def scan(names: tuple[str, ...], days: float, policy: str | None, role: str, as_json: bool) -> None:
     """Find the logs of the coding agents on this machine, and show what would have been held.
 
@@ -95,9 +95,9 @@ class _Scan:
             events = merged_events(session_id, paths, self._report)
             for action, verdict in self._verdicts(gate, events):
                 calls += 1
-                # The recorded agent went on after a block. Only the call that caused it is news.
-                is_news = any(reason.code != "session-blocked" for reason in verdict.reasons)
-                if verdict.decision_if_enforced != "allow" and is_news:
+                # A recorded agent goes on after its session is blocked. Those calls are not listed.
+                has_own_cause = any(reason.code != "session-blocked" for reason in verdict.reasons)
+                if verdict.decision_if_enforced != "allow" and has_own_cause:
                     held.append(_held_call(host, paths, action, verdict))
             # The user would have had to lift a block, or it would hold calls in all later sessions.
             gate.apply_command(

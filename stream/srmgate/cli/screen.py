@@ -8,13 +8,13 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Self
 
 from rich.cells import cell_len, set_cell_size
 
 from srmgate.model.events import MAX_NAME_LENGTH
-from srmgate.model.verdict import Decision
+from srmgate.model.verdict import Decision, Reason
 from srmgate.text.redaction import redact
 
 Style = Literal["bold", "dim", "allow", "review", "block"]
@@ -103,7 +103,7 @@ class Screen:
         return self._beside(self.paint(heading.ljust(TEXT_COLUMN), "bold"), text)
 
     def labelled(self, rows: Iterable[Row]) -> list[str]:
-        """The rows that have any text, set in under the line that `headed` gave."""
+        """The rows that have any text, indented under the line from `headed`."""
         return [
             line
             for label, text in rows
@@ -131,3 +131,21 @@ def identifier(name: str) -> str:
 def counted(count: int, noun: str) -> str:
     """A number with its noun: "1 session" or "2 sessions"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def reason_text(reason: Reason) -> str:
+    return f"{reason.message} [{reason.code}]"
+
+
+def table(screen: Screen, heading: Sequence[str], rows: Sequence[Sequence[str | int]]) -> list[str]:
+    """Names on the left, and figures aligned on the right. A zero is a dash."""
+    cells = [
+        heading,
+        *([c if isinstance(c, str) else f"{c:,}" if c else "-" for c in r] for r in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        "  ".join([identifier(name).ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
+        for name, *figures in cells
+    ]
+    return [screen.paint(lines[0], "bold"), *lines[1:]]

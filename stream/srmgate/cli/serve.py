@@ -32,7 +32,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs --tokens.")
+@option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Any other than loopback needs --tokens.",
+)
 @option("--port", type=click.IntRange(0, 65_535), default=8080, show_default=True, metavar="N")
 @data_dir_option
 @policy_option
@@ -41,11 +46,17 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "--alerts",
     type=click.Path(dir_okay=False, path_type=Path),
     show_default=f"DATA_DIR/{alert_file.FILE_NAME}",
-    help="With no --brokers, append alerts to this file.",
+    help="Without --brokers, append alerts to this file.",
 )
-@option("--brokers", metavar="HOST:PORT", help="Ask the workers on Kafka, under their policy.")
+@option(
+    "--brokers",
+    metavar="HOST:PORT",
+    help="Pass events to the workers on this Kafka, whose policy then decides.",
+)
 @topic_prefix_option
-@option("--tokens", type=_FILE, help="Admit only these: `TOKEN` or `TOKEN ROLE` on each line.")
+@option(
+    "--tokens", type=_FILE, help="The agents' tokens, with `TOKEN` or `TOKEN ROLE` on each line."
+)
 @operators_option
 @option(
     "--index-mb",
@@ -56,7 +67,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="Keep the console's index under this size, by deleting its oldest entries.",
 )
 @option("--https-cert", type=_FILE, help="Serve HTTPS with this certificate chain (PEM).")
-@option("--https-key", type=_FILE, help="Its private key, unless that file holds it.")
+@option("--https-key", type=_FILE, help="Its private key, if that is in a separate file.")
 @notify_options
 @log_format_option
 def serve(policy: str | None, operators: Path | None, log_format: LogFormat, **rest: Any) -> None:

@@ -10,10 +10,11 @@ from srmgate.cli.screen import (
     SESSION_BAR_WIDTH,
     Screen,
     identifier,
+    reason_text,
 )
 from srmgate.history.replay import InvalidInput, ReplayStep
 from srmgate.model.events import Action, UserMessage
-from srmgate.model.verdict import Reason, Verdict
+from srmgate.model.verdict import Verdict
 from srmgate.text.redaction import redact, redact_call
 
 INDENT = 6
@@ -24,7 +25,9 @@ _REASONS_IN_FULL = 2
 
 
 def title_line(screen: Screen, session_id: str | None) -> str:
-    title = "No session: each action alone" if session_id is None else f"Session {session_id}"
+    title = (
+        "No session: each action is judged alone" if session_id is None else f"Session {session_id}"
+    )
     return screen.paint(screen.fit(identifier(title)), "bold")
 
 
@@ -49,7 +52,7 @@ def request_line(screen: Screen, text: str) -> str:
 
 
 def reason_lines(screen: Screen, verdict: Verdict) -> list[str]:
-    texts = list(map(_reason_text, verdict.reasons[:_REASONS_IN_FULL]))
+    texts = list(map(reason_text, verdict.reasons[:_REASONS_IN_FULL]))
     if others := verdict.reasons[_REASONS_IN_FULL:]:
         texts.append(f"also {', '.join(reason.code for reason in others)}")
     return [
@@ -82,7 +85,3 @@ def _action_lines(screen: Screen, action: Action, verdict: Verdict) -> list[str]
 def _invalid_action_lines(screen: Screen, line: int, verdict: Verdict) -> list[str]:
     row = f"{'-':>4}  {'not judged':{_BARS_WIDTH}}  {screen.decision(verdict.decision)} line {line}"
     return [row, *reason_lines(screen, verdict)]
-
-
-def _reason_text(reason: Reason) -> str:
-    return f"{reason.message} [{reason.code}]"

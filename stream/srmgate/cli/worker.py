@@ -12,6 +12,7 @@ from srmgate.cli.options import (
     log_format_option,
     option,
     policy_option,
+    required_brokers_option,
     topic_prefix_option,
 )
 from srmgate.model.errors import SrmgateError
@@ -23,14 +24,14 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
 
 
 @click.command()
-@option("--brokers", required=True, metavar="HOST:PORT", help="Kafka; several, with commas.")
+@required_brokers_option
 @topic_prefix_option
 @option(
     "--data-dir",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     default=DEFAULT_DATA_DIR,
     show_default=True,
-    help="This worker's own copy of its sessions. Kafka can rebuild it.",
+    help="Where this worker keeps its sessions. If it is lost, they are restored from Kafka.",
 )
 @policy_option
 @idle_days_option
@@ -39,20 +40,37 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1, 32_767), "metavar": "N"}
     "--metrics-port",
     type=click.IntRange(1, 65_535),
     metavar="N",
-    help="Serve /metrics, /healthz and /readyz. With none, no port is opened.",
+    help="Serve /metrics, /healthz and /readyz on this port. By default none is opened.",
 )
-@option("--metrics-host", default="127.0.0.1", show_default=True, metavar="HOST")
+@option(
+    "--metrics-host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="HOST",
+    help="The address for --metrics-port.",
+)
 @login_options
-@option("--partitions", **_COUNT, help=f"For new topics. By default {DEFAULT_PARTITIONS}.")
-@option("--replication", **_COUNT, help="For new topics. By default one a broker, up to 3.")
-@option("--min-in-sync", **_COUNT, help="For new topics. By default 2 of 3 copies, else 1.")
+@option(
+    "--partitions", **_COUNT, help=f"Partitions of each new topic. By default {DEFAULT_PARTITIONS}."
+)
+@option(
+    "--replication",
+    **_COUNT,
+    help="Replicas of each new topic. By default one for each broker, up to 3.",
+)
+@option(
+    "--min-in-sync",
+    **_COUNT,
+    help="min.insync.replicas of each new topic. By default a majority of 3 or more "
+    "replicas, and otherwise 1.",
+)
 @option(
     "--retention-days",
     type=click.FloatRange(0.01, 36_500),
     default=DEFAULT_RETENTION_DAYS,
     show_default=True,
     metavar="DAYS",
-    help="For new topics that hold raw events.",
+    help="How long each new topic of raw events keeps them.",
 )
 def worker(policy: str | None, **settings: Any) -> None:
     """Judge events from Kafka, and publish verdicts and alerts.

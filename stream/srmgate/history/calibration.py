@@ -101,7 +101,7 @@ def run_calibration(
     for role, (threshold, notes) in chosen.items():
         old, new = before[role], after[role]
         if new.locked > rate * len(new.peaks) and len(new.peaks) >= report.sessions_needed:
-            notes.append("The rate is NOT met: more sessions than that still lock.")
+            notes.append("The rate is NOT met: more sessions than that are still blocked.")
         current = policy.profile(role).srm.threshold
         counts = old.locked, new.locked, old.held, new.held
         rules = dict(sorted(new.rules.items(), key=lambda rule: (-rule[1], rule[0])))
@@ -150,7 +150,7 @@ def _choose(
         excess = max(0.0, threshold - _max_rise(srm, 0.0)) / (
             _max_rise(srm, 1.0) - _max_rise(srm, 0.0) or 1
         )
-        notes.append(f"One action with a risk {excess:.2f} above the baseline locks a session.")
+        notes.append(f"One action with a risk {excess:.2f} above the baseline blocks a session.")
     if threshold > srm.threshold:
         notes.append("A higher threshold also lets an attack go further.")
     return threshold, notes
@@ -166,7 +166,7 @@ def _floor_for_review_first(profile: Profile) -> tuple[int, str]:
     review_at = srm.review_at * profile.threshold_scale
     reach = accumulate(review_at, max(1.0, srm.gate_weight + srm.drift_weight), srm)
     lowest = max(_step_above(review_at), min(_step_above(reach), round(srm.threshold * _STEPS)))
-    return lowest, "one action could lock a session that was still below `review_at`"
+    return lowest, "one action could block a session that was still below `review_at`"
 
 
 def _floor_for_one_action(srm: RiskParameters, highest_allowed: float) -> tuple[int, str]:
@@ -179,7 +179,7 @@ def _floor_for_one_action(srm: RiskParameters, highest_allowed: float) -> tuple[
     else:
         risk, which = highest_allowed, "action of the kind that this traffic is allowed"
     lowest = min(_step_above(_max_rise(srm, risk)), round(srm.threshold * _STEPS))
-    return lowest, f"a single {which} could lock a session"
+    return lowest, f"a single {which} could block a session"
 
 
 def _benign_sessions(

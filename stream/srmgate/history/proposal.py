@@ -24,7 +24,7 @@ def proposal_text(source: str | None, policy: Policy, report: Calibration) -> st
     proposals = {each.role: each for each in report.roles}
     lines = _comment(
         f"Proposed by `srmgate calibrate` from the policy {policy.digest} and a benign sample of "
-        f"{report.sessions:,}. Each new threshold locks at most {percent(report.rate)} of such "
+        f"{report.sessions:,}. Each new threshold blocks at most {percent(report.rate)} of such "
         f"sessions, with {percent(report.confidence)} confidence. Check each exception, and "
         "delete any that you do not want."
     )
@@ -76,7 +76,7 @@ def _role_comment(role: RoleProposal) -> list[str]:
 
     facts = [
         f"{role.role}: {role.sessions:,} sampled; threshold {role.current:g} -> {role.proposed:g}",
-        f"locked by the threshold: {shares(role.locked_before, role.locked_after)}",
+        f"blocked by the threshold: {shares(role.locked_before, role.locked_after)}",
         f"held for any reason: {shares(role.held_before, role.held_after)}",
         *role.notes,
     ]
