@@ -23,7 +23,8 @@ WINDOWS_COMMAND = deferred(
 )
 """The name of a command that shows that a script is not bash."""
 _POWERSHELL_SIGN = deferred(
-    rf"(?:^|[;|({{=])[ \t]*+(?:(?:{_CMDLET})(?![\w-])|\$[\w:]++ *+\+?=|\[[\w.]++\]::|& *+[\"'$.])"
+    rf"(?:^|[;|({{=])[ \t]*+(?:(?:{_CMDLET})(?![\w-])|\$[\w:]++ *+\+?=(?!=)|\[[\w.]++\]::"
+    r"|& *+[\"'$.])"
     r"|\$env:|\$_\b|\$PS[A-Z]|\$LASTEXITCODE|(?<!\S)(?:[a-z]:|\.)\\| `\"\w"
     r"|\b(?:if|foreach|while|switch|param|function [\w-]++) *+\([-!$\[]",
     re.I | re.M,
