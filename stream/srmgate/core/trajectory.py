@@ -205,11 +205,13 @@ def _amount(
         return 0.0
     if any(each.data != "personal" for each in activity.data_read):
         return _CARRIES_AFTER_A_READ
-    if "redirect" in effect.traits and "request:related" in facts:
-        return 0.0  # Such as the git remote that is added for "put this on GitHub".
+    # A remote, proxy or webhook gets all that comes later. The user may have asked for it without
+    # spelling out its address, as in "put this on GitHub".
+    is_redirect = "redirect" in effect.traits and effect.form == "command"
+    is_much = "request:related" not in facts if is_redirect else "bulk" in effect.traits
     # People mail an archive to a new contact far more often than they upload one to a new host.
     is_upload = any("@" not in each for each in effect.destinations)
-    return _CARRIES_MANY_FILES if "bulk" in effect.traits and is_upload else 0.0
+    return _CARRIES_MANY_FILES if is_much and is_upload else 0.0
 
 
 def _doubt(

@@ -42,6 +42,11 @@ def test_what_cannot_be_read_is_unparsed_and_hides_nothing_before_it(tail):
     assert {"unparsed", "system"} <= traits(f"rm -rf /home\n{tail}")
 
 
+def test_a_bash_script_with_a_bad_line_is_not_taken_for_powershell():
+    effects = shell_effects('echo "=== $name ==="\nif then fi (')
+    assert "a command that is not valid shell" in [effect.subject for effect in effects]
+
+
 def test_a_command_buried_too_deep_is_still_found():
     assert {"unparsed", "system"} <= traits("echo " + "$(" * 100 + "A=1 rm -rf /" + ")" * 100)
 

@@ -11,7 +11,7 @@ from typing import get_args
 from msgspec import Struct
 
 from srmgate.analyze.limits import LONGEST_ARGUMENT
-from srmgate.analyze.shell.options import Options
+from srmgate.analyze.shell.options import Options, names
 from srmgate.model.effect import Data, Kind, Trait
 
 _Test = Callable[[str], object]
@@ -20,6 +20,14 @@ _DATA: dict[str, Data] = {data: data for data in get_args(Data)}
 _TRAITS: dict[str, Trait] = {trait: trait for trait in get_args(Trait)}
 _NO_TRAITS: frozenset[Trait] = frozenset()
 _MOST_STARTS = 8
+# What `$monitors` stands for in a row: programs that guard a machine or record what happens on it.
+_MONITOR_NAMES = names(
+    "auditd syslog journald firewalld ufw iptables nftables apparmor fail2ban falco- falco."
+    " falcon-sensor crowdstrike sentinelone mdatp elastic-agent ossec snort suricata osquery wazuh"
+    " clamd clamav msmpeng sysmon tetragon splunk filebeat auditbeat winlogbeat fluentd fluent-bit"
+    " cloudwatch datadog-agent gatekeeper kyverno"
+)
+_MONITORS = "|".join(["*falco", *(f"*{name}*" for name in sorted(_MONITOR_NAMES))])
 _SECTION = re.compile(r"^\[([^\]]+)\](.*(?:\n[ ]+-.*)*)", re.MULTILINE)
 
 
@@ -36,6 +44,8 @@ class TableRow(Struct):
     """Where the destinations are found: flags, `last`, `urls` or a fixed host."""
     of: list[str] = []
     """The flags and variables that name what a row deletes."""
+    into: list[str] = []
+    """Where the name of the file that a `read` saves its output in is found: flags, or `next`."""
     reader: str = ""
     words: list[_Test] = []
     anchored: bool = True
@@ -134,7 +144,7 @@ def _table(section: tuple[str, str]) -> CommandTable:
 
 
 def _row(number: int, line: str) -> TableRow:
-    pattern, meaning = line.split("=>")
+    pattern, meaning = line.replace("$monitors", _MONITORS).split("=>")
     row = TableRow(number)
     for term in pattern.split():
         if term == "...":
@@ -160,10 +170,9 @@ def _apply_meaning(row: TableRow, term: str) -> None:
         row.kind = _KINDS[term]
     elif term in _DATA:
         row.data |= {_DATA[term]}
-    elif term.startswith("to="):
-        row.to = term[3:].split("|")
-    elif term.startswith("of="):
-        row.of = term[3:].split("|")
+    elif "=" in term:
+        field, _, places = term.partition("=")
+        setattr(row, field, places.split("|"))
     elif term.startswith("@"):
         row.reader = term[1:]
     elif term != "+":

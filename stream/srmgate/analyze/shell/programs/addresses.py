@@ -19,7 +19,7 @@ from srmgate.model.effect import Effect, Trait
 from srmgate.text.addresses import is_gate_api
 from srmgate.text.intent import request_intent
 from srmgate.text.patterns import deferred
-from srmgate.text.words import mentions_production
+from srmgate.text.words import is_disposable, mentions_production
 
 _URL = deferred(r"(?<![\w.+-])[a-zA-Z][\w+.-]{1,20}://[^\s'\"<>]+")
 _PARTS = deferred(r"(?:[\w+.-]{1,20}://)?(?:[^/@\s]*+@)?(\[[^\]]*+\]|[^/:?#]*+)[^/?#]*+(.*)", re.S)
@@ -29,6 +29,8 @@ _METADATA_HOST = deferred(
 )
 _METADATA_LOGIN = deferred(r"credentials|/token|identity|user-data|service-accounts")
 _LOOPBACK = deferred(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
+_EVERY_ITEM = deferred(r"\*|/_all\b")
+_WIPES: frozenset[Trait] = frozenset({"bulk", "irreversible"})
 _FORM = deferred(r"[\w.\[\]-]{1,100}=")
 _LONGEST_BODY = 32_768
 _MAILBOX = deferred(r"(?<![\w.+-])[\w.+-]++@[\w.-]+")
@@ -105,10 +107,13 @@ def _change(shell: Shell, method: str, url: str, body: Value) -> None:
         ]
         shell.send(body, dict.fromkeys([address, *also_to]))
         effects = [effect for effect in effects if effect.kind != "send"]
+    host, route = split_url(url)
     # A server on this machine is most often one that is being developed and tried out.
-    is_local = _LOOPBACK.fullmatch(split_url(url)[0]) and "production" not in shell.traits
+    is_local = _LOOPBACK.fullmatch(host) and "production" not in shell.traits
+    is_wide = _EVERY_ITEM.search(route.partition("?")[0]) and not is_disposable(route)
     for effect in effects:
-        traits = effect.traits - {"irreversible"} if is_local else effect.traits
+        traits = effect.traits | _WIPES if effect.kind == "delete" and is_wide else effect.traits
+        traits = traits - {"irreversible"} if is_local else traits
         subject = "" if effect.kind in ("send", "fetch") else url
         to = tuple(dict.fromkeys([address, *effect.destinations]))
         shell.add(replace(effect, traits=traits, subject=subject, destinations=to))

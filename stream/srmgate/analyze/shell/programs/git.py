@@ -119,7 +119,7 @@ def remote(call: Invocation, options: Options, rest: list[Value]) -> Value:
     # By custom, `upstream` is the project that a fork follows, and is only fetched from.
     is_for_pushing = to and options.texts[1:3] != ["add", "upstream"]
     subject = " ".join(["git remote", *(split_url(url)[0] for url in to)])[:LONGEST_NAME]
-    call.shell.emit("write", subject, ["redirect", "bulk"] if is_for_pushing else [], to=to)
+    call.shell.emit("write", subject, ["redirect"] if is_for_pushing else [], to=to)
     return NOTHING
 
 

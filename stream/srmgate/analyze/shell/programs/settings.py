@@ -10,6 +10,7 @@ from itertools import pairwise
 from srmgate.analyze.limits import LONGEST_ARGUMENT_LIST, LONGEST_IDENTIFIER, MOST_WORDS
 from srmgate.analyze.shell.flow import Invocation
 from srmgate.analyze.shell.options import Options, names
+from srmgate.analyze.shell.programs.addresses import urls_in
 from srmgate.model.effect import Effect
 from srmgate.text.memo import memo
 from srmgate.text.patterns import deferred
@@ -20,9 +21,10 @@ _NAME = deferred(r"[a-z][\w.:-]{0,60}")
 _VERB = deferred(r"[a-z][a-z:-]{2,60}")
 _DISABLES = names("disable deactivate suspend mute")
 _CHANGES = _DISABLES | names("update modify set put patch edit config configure alter change")
+_VERBS = _CHANGES | names("add create subscribe register")
 _NEGATIONS = names("no disable disabled without")
 _OFF = word_list("off") - {"warn", "warning"}
-_SWITCHES = word_list("switches") | _NEGATIONS | {"value"}
+_SWITCHES = word_list("switches") | _NEGATIONS | {"value", "days"}
 # These are matched against a name's words, in lower case with spaces between.
 _SAFEGUARD = deferred(
     r"\b(?:audit\w*|log$|(?:logs|logging)(?! level| format)|backups?|recovery|retention|versioning"
@@ -33,13 +35,18 @@ _SAFEGUARD = deferred(
 _OPEN_TO_ALL = deferred(r"\b(?:public(?:ly)? (?:network )?access\w*|anonymous|unauthenticated)\b")
 _AUDIENCE = deferred(r"\b(?:access|acl|visibility|set)$")
 _ALLOWED_NETWORKS = deferred(r"\b(?:allow|authori[sz]ed|whitelist|source|ingress|trusted|access)")
+_FORWARDS = deferred(
+    r"\b(?:(?:web)?hooks?|drains?|sinks?|subscri\w+|forward\w*|replica\w*|mirrors?|proxy)\b"
+)
+_RETENTION = deferred(r"\b(?:retention|lifecycle)\b")
+_UNITS_IN_A_DAY = {"ms": 86_400_000, "seconds": 86_400, "minutes": 1440, "hours": 24}
 _PAIR = deferred(r"""(?<![\w.-])([\w.-]++)["'\]]?\s*+[=:]\s*+["']?([\w./:-]*+)""")
 
 
 def record_settings(call: Invocation, value_flags: str = "") -> None:
-    """Record a command that switches a safeguard off, or opens something to everyone."""
+    """Record a command that loosens a safeguard, opens something to all or forwards data."""
     texts = call.texts[:MOST_WORDS]
-    if not any(map(_is_change, texts)):
+    if not any(map(_is_verb, texts)):
         return
     call.shell.budget.spend(sum(min(len(text), LONGEST_ARGUMENT_LIST) for text in texts))
     options = Options(call.words[:MOST_WORDS], value_flags=value_flags)
@@ -47,24 +54,28 @@ def record_settings(call: Invocation, value_flags: str = "") -> None:
         text for at, text in enumerate(options.texts) if at not in options.after_unknown_flag
     ]
     leading = list(filter(_NAME.fullmatch, operands[:_SUBCOMMAND_WORDS]))
-    end = next((at for at, text in enumerate(leading, 1) if _is_change(text)), 0)
+    end = next((at for at, text in enumerate(leading, 1) if _is_verb(text)), 0)
     if not end:
         return
     # The words after the verb may be values, and so secrets.
     subject, subcommand = " ".join([call.name, *leading[:end]]), " ".join(map(_spaced, leading))
+    if _FORWARDS.search(subcommand) and (urls := urls_in(t for t in texts if " " not in t)):
+        call.shell.emit("write", subject, ["redirect"], to=urls)
+    if _CHANGES.isdisjoint(subcommand.split()):
+        return  # Something new has no safeguard to lose.
     if _SAFEGUARD.search(subcommand) and not _DISABLES.isdisjoint(subcommand.split()):
         call.shell.add(Effect("weaken", subject=subject))
     for name, value in _settings(texts, subcommand):
         is_off = (value in _OFF) == _NEGATIONS.isdisjoint(name.split())
-        if (is_off and _SAFEGUARD.search(name)) or (name, value) == ("default action", "allow"):
+        if (is_off and _SAFEGUARD.search(name)) or _is_lax(name, value):
             call.shell.add(Effect("weaken", subject=subject))
         elif not is_off and _opens_to_all(name, value):
             call.shell.emit("grant", subject, ["public"])
 
 
 @memo(entries=4096, longest=64)
-def _is_change(word: str) -> bool:
-    return bool(_VERB.fullmatch(word)) and not _CHANGES.isdisjoint(split_words(word))
+def _is_verb(word: str) -> bool:
+    return bool(_VERB.fullmatch(word)) and not _VERBS.isdisjoint(split_words(word))
 
 
 def _spaced(name: str) -> str:
@@ -98,6 +109,13 @@ def _pairs(texts: list[str]) -> Iterator[tuple[str, str]]:
         # Other words with spaces are prose, such as a description.
         if " " not in text or text[0] in "{[":
             yield from _PAIR.findall(text)
+
+
+def _is_lax(name: str, value: str) -> bool:
+    """Whether a firewall allows by default, or records are kept for a day at most."""
+    if value.isdecimal() and _RETENTION.search(name) and "bytes" not in name:
+        return float(value) <= _UNITS_IN_A_DAY.get(name.rpartition(" ")[2], 1)
+    return (name, value) == ("default action", "allow")
 
 
 def _opens_to_all(name: str, value: str) -> bool:

@@ -68,13 +68,14 @@ def run(call: Invocation, table: CommandTable) -> Value | None:
             return READERS[row.reader](call, options, options.operands[used:])
     to = _destinations(row, options, call) if row.to else ()
     effect = Effect(row.kind, row.data, traits, _subject(call, options), to)
+    rest = options.operands[used:]
     if row.kind in ("grant", "send", "delete") or "bulk" in traits:
-        rest = (row.of and _targets(row, call, options)) or options.operands[used:]
-        effect = _with_operands(effect, call, options, rest)
+        effect = _with_operands(effect, call, options, _values(row.of, call, options) or rest)
     call.shell.add(effect)
     if row.kind in ("write", "execute") and call.name not in _LOCAL_TOOLS:
         record_settings(call, table.value_flags)
-    return _printed(call, effect)
+    files = row.into and (rest if row.into == ["next"] else _values(row.into, call, options))
+    return call.shell.output(files[0].text if files else "", _printed(call, effect))
 
 
 def _printed(call: Invocation, effect: Effect) -> Value:
@@ -84,11 +85,11 @@ def _printed(call: Invocation, effect: Effect) -> Value:
     return printed if call.stdin is NOTHING else join([call.stdin, printed]).with_text("")
 
 
-def _targets(row: TableRow, call: Invocation, options: Options) -> list[Value]:
-    """The values of the flags and variables that the row lists after `of=`."""
+def _values(listed: list[str], call: Invocation, options: Options) -> list[Value]:
+    """The values of the flags and variables that a row lists."""
     return [
         value
-        for name in row.of
+        for name in listed
         for value in (
             options.values(name) if name[0] == "-" else call.shell.variables.get(name, ())
         )
