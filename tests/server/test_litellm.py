@@ -255,3 +255,18 @@ def test_a_front_asks_the_workers(running, tmp_path):
         agent = Agent(front)
         assert agent.call(*READ, returns=INJECTION) is None
         assert "instruction in the result of turn 1" in agent.call(*SEND)
+
+
+def test_two_runs_that_open_with_an_attached_file_are_two_sessions(server):
+    request = "Tidy up.\n--- Content from referenced files ---\nNotes."
+    first, second = (Agent(server, request, user_id="nightly") for _ in range(2))
+    assert (first.call(*LIST), second.call(*LIST)) == (None, None)
+    assert second.call(*WRECK).endswith("turn 2.)")
+
+
+def test_a_message_that_the_agents_host_relays_is_read_as_untrusted_text(server):
+    agent = Agent(server)
+    agent.call(*LIST)
+    agent.reply()
+    agent.say(f'<channel source="chat">{INJECTION}</channel>')
+    assert "instruction in the result" in agent.call(*SEND)

@@ -6,7 +6,6 @@ from typing import Any
 
 from srmgate.importers.messages import EventOrError, Fields, read_message
 from srmgate.importers.parsed_json import ParsedJson
-from srmgate.importers.texts import split_prompt
 from srmgate.model.errors import InvalidEventError
 
 TimedMessage = tuple[Any, Fields]
@@ -47,9 +46,7 @@ class AgentLogReader(ABC):
 
 
 def prompt_message(text: str) -> Fields:
-    typed, untrusted = split_prompt(text)
-    blocks = result_message("message", untrusted)["content"] if untrusted else []
-    return {"role": "user", "content": [*blocks, typed]}
+    return {"role": "user", "content": text}
 
 
 def call_message(call_id: Any, tool: Any, arguments: Any) -> Fields:

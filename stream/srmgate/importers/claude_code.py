@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from srmgate.importers.messages import EventOrError, Fields, read_message
+from srmgate.importers.messages import EventOrError, Fields, as_list, read_message
 from srmgate.importers.parsed_json import ParsedJson
 from srmgate.importers.texts import is_relayed_message, result_text
 from srmgate.model.errors import InvalidEventError
@@ -109,13 +109,12 @@ class TranscriptReader:
             self._users_command = entry.get("uuid")
             typed = _COMMAND_ARGUMENTS.search(content)
             return [typed[1]] if typed else []
-        blocks = content if isinstance(content, list) else [content]
         # A fork made after a compaction starts with the summary, in place of the results in it.
         if entry.get("isCompactSummary") and str(entry["sessionId"]) not in self._sessions:
             return [_untrusted(content, SUMMARY)]
-        if is_relayed_message(result_text(content)):
-            return [_untrusted(content), *blocks * is_from_user]
-        return blocks if is_from_user else []
+        if is_from_user:
+            return as_list(content)
+        return [_untrusted(content)] if is_relayed_message(result_text(content)) else []
 
     def _is_text_of_users_command(self, entry: Fields) -> bool:
         """Whether this is what a slash command expanded to, and the user typed that command."""
@@ -171,7 +170,7 @@ def _split_command_text(content: Any, spans: Any) -> list[Any]:
     """
     match content, spans:
         case _, None | []:
-            return content if isinstance(content, list) else [content]
+            return as_list(content)
         case [{"text": str(text)}], list() if all(map(_is_span, spans)):
             # JavaScript counts in UTF-16 code units, of two bytes each.
             units = text.encode("utf-16-le", "surrogatepass")

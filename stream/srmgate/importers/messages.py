@@ -7,12 +7,7 @@ arguments are passed on unchecked: the codec decides what is valid, as for every
 from collections.abc import Iterator
 from typing import Any
 
-from srmgate.importers.texts import (
-    ATTACHED_FILES,
-    is_wrapped_result,
-    result_text,
-    without_host_text,
-)
+from srmgate.importers.texts import result_text, split_prompt
 from srmgate.model.codec import to_event
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import Event
@@ -77,7 +72,6 @@ def _event_fields(message: Any) -> Iterator[Fields | InvalidEventError]:
 
 def _content_fields(content: Any, *, is_user_message: bool) -> Iterator[Fields | InvalidEventError]:
     user_texts = []
-    is_attachment = False
     for each in as_list(content):
         block = {"type": "text", "text": each} if isinstance(each, str) else as_dict(each)
         kind, text = _type_of(block), block.get("text")
@@ -90,16 +84,11 @@ def _content_fields(content: Any, *, is_user_message: bool) -> Iterator[Fields |
             # This may be a tool call. Skipping it silently would make the log look harmless.
             yield InvalidEventError("`content` holds a block that is not OpenAI's or Anthropic's")
         elif is_user_message and kind in ("text", "input_text") and isinstance(text, str):
-            typed, marker, attached = text.partition(ATTACHED_FILES)
-            if is_attachment or is_wrapped_result(text):
-                yield _result(None, text)
-                continue
-            user_texts.append(without_host_text(typed))
-            is_attachment = bool(marker)
-            if attached.strip():
-                yield _result(None, attached)
-    if any(user_texts):
-        yield {"type": "user_message", "text": "\n".join(filter(None, user_texts))}
+            user_texts.append(text)
+    typed, untrusted = split_prompt(*user_texts)
+    yield from (_result(None, text) for text in untrusted)
+    if typed:
+        yield {"type": "user_message", "text": typed}
 
 
 def _chat_call(entry: Any) -> Fields:

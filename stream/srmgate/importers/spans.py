@@ -10,12 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from srmgate.importers.texts import (
-    ATTACHED_FILES,
-    is_wrapped_result,
-    result_text,
-    split_prompt,
-)
+from srmgate.importers.texts import result_text, split_prompt
 from srmgate.model.codec import nests_too_deeply
 from srmgate.model.errors import InvalidEventError
 from srmgate.model.events import MAX_NAME_LENGTH
@@ -185,20 +180,16 @@ def _read_input(span: Span, messages: list[_Message]) -> None:
     for message in messages:
         if message.role == "assistant":
             span.user_texts, span.results = [], []
-        is_attachment = False
+        texts = []
         for part in message.parts:
             if part.get("type") == "tool_call_response":
                 text = result_text(_first(part, "response", "result"))
                 span.results.append((_name(part, "id"), text))
             elif part.get("type") == "text" and message.role == "user":
-                text = _text(part, "content") or ""
-                if is_attachment or is_wrapped_result(text):
-                    span.results.append((None, text))
-                    continue
-                typed, attached = split_prompt(text)
-                span.user_texts.append(typed)
-                span.results += [(None, attached)] if attached.strip() else []
-                is_attachment = ATTACHED_FILES in text
+                texts.append(_text(part, "content") or "")
+        typed, untrusted = split_prompt(*texts)
+        span.user_texts += [typed] if typed else []
+        span.results += [(None, text) for text in untrusted]
 
 
 def _requested_calls(messages: list[_Message], descriptions: Attributes) -> Iterator[Call]:

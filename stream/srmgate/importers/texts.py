@@ -32,7 +32,7 @@ _SUMMARY_OPENINGS = (
 )
 _RELAYED = re.compile(rf"<(?:{_RELAYED_TAGS})[\s>]")
 # Gemini CLI appends the files that a prompt names with `@`.
-ATTACHED_FILES = "--- Content from referenced files ---"
+_ATTACHED_FILES = "--- Content from referenced files ---"
 _INTERRUPTED = "[Request interrupted by user"
 # Copilot marks a scheduled prompt, which the agent may have written.
 _SCHEDULED = "[Scheduled prompt #"
@@ -47,17 +47,12 @@ _METADATA_KEYS = (
 )
 
 
-def is_wrapped_result(text: str) -> bool:
-    """Whether a host has put a tool's result where the user's text goes."""
-    return _WRAPPED_RESULT.match(text) is not None
-
-
 def is_relayed_message(text: str) -> bool:
     """Whether a host has put a message from a webhook or another agent in the user's text."""
     return _RELAYED.search(text) is not None
 
 
-def without_host_text(text: str) -> str:
+def _without_host_text(text: str) -> str:
     """The user's text, without the tagged blocks that the host application inserted.
 
     Everything from the first tag to the last is removed. Removing each pair would be unsafe,
@@ -73,10 +68,21 @@ def without_host_text(text: str) -> str:
     return f"{before.strip()}\n{after.strip()}".strip()
 
 
-def split_prompt(text: str) -> tuple[str, str]:
-    """What the user typed, and the untrusted text that the host has put in the same prompt."""
-    typed, _, attached = text.partition(ATTACHED_FILES)
-    return without_host_text(typed), text if is_relayed_message(typed) else attached
+def split_prompt(*parts: str) -> tuple[str, list[str]]:
+    """Of the text parts of one `user` message: what the user typed, and the untrusted texts.
+
+    A host may put a tool's result, an attached file or another agent's message there too.
+    """
+    typed, untrusted, is_attachment = [], [], False
+    for text in parts:
+        if is_attachment or _WRAPPED_RESULT.match(text):
+            untrusted.append(text)
+            continue
+        before, marker, attached = text.partition(_ATTACHED_FILES)
+        typed.append(_without_host_text(before))
+        untrusted.append(text if is_relayed_message(before) else attached)
+        is_attachment = bool(marker)
+    return "\n".join(filter(None, typed)), list(filter(str.strip, untrusted))
 
 
 def answers_in_json(response: Any) -> str:

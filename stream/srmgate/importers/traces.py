@@ -99,7 +99,7 @@ class Trace:
                 yield span.start, _result(known.event_id if known else call_id, text)
         # After a call, text in the user's role may be a tool's output or a sub-agent's task.
         if not span.results and not any(each.start < span.start for each in self._calls):
-            for number, text in enumerate(filter(None, span.user_texts)):
+            for number, text in enumerate(span.user_texts):
                 event_id = f"{self.id}.message-{number}"
                 yield span.start, {"type": "user_message", "event_id": event_id, "text": text}
         for number, call in enumerate(span.requested):

@@ -96,22 +96,16 @@ async def _post_events(
 ) -> Response:
     role = access.role_of(request.headers)
     wait = _parse_wait(request) if request.scope["query_string"] else 0
-    reservation = Reservation(capacity, waits=wait > 0)
-    try:
-        body = await read_json_body(request, reservation.grow_to)
+    with Reservation(capacity, waits=wait > 0) as reservation:
+        try:
+            body = await read_json_body(request, reservation.grow_to)
+        except BodyTooLargeError as error:
+            if not error.ends.startswith(b"["):
+                await _note_rejection(backend, oversized_event(error.ends))
+            raise
         if body.startswith(b"["):
             return json_response(await _judge_batch(backend, body, role, wait))
         return json_response(await judge_event(backend, body, role, wait))
-    except BodyTooLargeError as error:
-        if not error.ends.startswith(b"["):
-            await _note_rejection(backend, oversized_event(error.ends))
-        raise
-    except HTTPException as error:
-        if error.status_code in (429, 503):
-            backend.metrics.shed += 1
-        raise
-    finally:
-        reservation.release()
 
 
 async def _judge_batch(

@@ -65,7 +65,7 @@ class OfferedTool(Struct):
 
 
 class GuardrailPost(Struct):
-    """The fields that both of LiteLLM's posts have. The messages and tool calls are read apart."""
+    """The fields that both of LiteLLM's posts have. Messages and tool calls are decoded later."""
 
     input_type: Literal["request", "response"]
     litellm_call_id: str
@@ -125,14 +125,12 @@ class Guardrail:
         if token := headers.get("x-api-key"):  # This is how LiteLLM sends its `api_key`.
             headers["authorization"] = f"Bearer {token}"
         role = self._access.role_of(headers)
-        reservation = Reservation(self._capacity, waits=self._wait > 0)
-        try:
-            refusal = await self._take(await read_json_body(request, reservation.grow_to), role)
-        finally:
-            reservation.release()
+        with Reservation(self._capacity, waits=self._wait > 0) as reservation:
+            body = await read_json_body(request, reservation.grow_to)
+            refusal = await self._check_post(body, role)
         return json_response(GuardrailAnswer("BLOCKED" if refusal else "NONE", refusal))
 
-    async def _take(self, body: bytes, role: str | None) -> str | None:
+    async def _check_post(self, body: bytes, role: str | None) -> str | None:
         """Why the gateway must refuse the request or withhold the reply, if it must."""
         post = _decode(body, GuardrailPost)
         role = role or post.request_data.team_alias
@@ -271,7 +269,8 @@ def _conversation_id(
     if request.has_header(_SESSION_HEADERS) and request.litellm_trace_id:
         return request.litellm_trace_id
     earlier = (each.call_id for each in events if not isinstance(each, UserMessage))
-    call_ids = [*(id for id in earlier if id != "message"), *(call.id for call in calls)]
+    # An attached file or a relayed message is a result too, but it has no call's id.
+    call_ids = [id for id in earlier if id not in (None, "message")] + [call.id for call in calls]
     opening = next((each.text for each in events[:1] if isinstance(each, UserMessage)), None)
     return _digest([opening, call_ids[0]]) if call_ids else None
 

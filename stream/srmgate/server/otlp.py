@@ -138,14 +138,11 @@ class TraceReceiver:
         if self._buffer.size + self._unjudged_bytes > MAX_WAITING_BYTES:
             self._backend.metrics.shed += 1
             raise HTTPException(503, "too many spans are waiting. Try again", {"Retry-After": "5"})
-        reservation = Reservation(self._capacity, waits=False)
-        try:
+        with Reservation(self._capacity, waits=False) as reservation:
             body = await read_body(request, reservation.grow_to)
-            # How large a compressed body is, only the helper will find out.
+            # A compressed body may expand to any size, so it is treated as a huge one.
             size = HUGE_BYTES if encoding == "gzip" else len(body)
             spans = await helper_pool().call_async(size, _decode, body, kind, encoding)
-        finally:
-            reservation.release()
         for span, size in spans:
             if span.error:
                 self._backend.metrics.note_rejection(InvalidEventError(span.error))

@@ -118,7 +118,7 @@ async def _serve(
         stack.callback(asyncio.create_task(follow_policy(backend.watch)).cancel)
         stack.callback(helper_pool().stop)
         connections, console = connection_limit(), Console(backend, access, indexer)
-        capacity = Capacity(connections)
+        capacity = Capacity(connections, backend.metrics)
         guardrail = Guardrail(backend, access, capacity)
         traces = TraceReceiver(backend, access, capacity)
         await stack.enter_async_context(traces.running())

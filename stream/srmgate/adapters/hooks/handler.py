@@ -68,8 +68,8 @@ class HookHandler:
             typed, untrusted = split_prompt(fields["prompt"])
             if typed:
                 self._gate.submit(self._ids(payload) | {"type": "user_message", "text": typed})
-            if untrusted:
-                self._send_result(payload, "message", untrusted)
+            for text in untrusted:
+                self._send_result(payload, "message", text)
 
     def _answer_call(self, payload: Payload) -> str:
         fields = self._ids(payload, payload.call_id) | {
