@@ -34,15 +34,15 @@ class Advice:
     def refusal(self, action: Action | None, verdict: Verdict) -> str:
         """For the model, and through it for a user who could not be asked."""
         code, session = main_reason(verdict).code, str(verdict.session_id)
-        who, way_on = "the user" if self.data_dir else "an operator", ""
+        who, next_step = "the user" if self.data_dir else "an operator", ""
         if verdict.awaits_review:
             command = self._command("approve", session, str(verdict.turn))
-            way_on = f"To approve it once, {who} runs this in a terminal: {command}"
+            next_step = f"To approve it once, {who} runs this in a terminal: {command}"
         elif any(each.code in SESSION_BLOCK_CODES for each in verdict.reasons):
             command = self._command("release", session)
-            way_on = f"To lift the block, {who} runs this in a terminal: {command}"
+            next_step = f"To lift the block, {who} runs this in a terminal: {command}"
         refused = f"{RefusedError(verdict)} (srmgate: {code})"
-        return _lines(refused, way_on, self._allow(action, verdict) if action else "")
+        return _lines(refused, next_step, self._allow(action, verdict) if action else "")
 
     def _command(self, *words: str) -> str:
         place = f" --data-dir {_quoted_path(self.data_dir)}" if self.data_dir else ""

@@ -11,7 +11,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ def main(
     gate, refresh, advice = _open_gate(folder, settings, policy)
     with listener, closing(gate):
         if not host:
-            serve(listener, lambda raw: _judge(gate, raw), has_changed, refresh, lambda: None)
+            serve(listener, partial(_judge, gate), has_changed, refresh, lambda: None)
             return
         user_id = user_id or local_user_id()
         handler = HookHandler(gate, HOSTS[host], role, user_id, advice, Path(folder))
@@ -86,17 +86,17 @@ def serve(
     """Answer in order, until the process is idle or out of date, or its socket is deleted."""
     own_configuration = hook.configuration(sys.argv[1:], dict(os.environ))
     listener.settimeout(_WAKE_SECONDS)
-    last_used = time.monotonic()
-    while time.monotonic() - last_used < IDLE_SECONDS and Path(hook.SOCKET).exists():
+    last_used, socket_file = time.monotonic(), Path(hook.SOCKET)
+    while time.monotonic() - last_used < IDLE_SECONDS and socket_file.exists():
         signal.alarm(_STUCK_SECONDS)
         between_requests()
         with suppress(TimeoutError, ConnectionError), listener.accept()[0] as connection:
             connection.settimeout(_READ_SECONDS)
-            with connection.makefile("rb") as request:
-                configuration, payload = request.readline(), request.read()
+            request = b"".join(iter(partial(connection.recv, 1 << 16), b""))
+            configuration, _, payload = request.partition(b"\n")
             if not configuration:
                 continue
-            if configuration.rstrip() != own_configuration or has_changed():
+            if configuration != own_configuration or has_changed():
                 return  # The hook gets no answer, and so starts a new process.
             before_request()
             connection.sendall(_reply(respond, payload) + hook.END)
@@ -138,15 +138,16 @@ def _open_gate(
 
 
 def _watch(policy: str) -> Callable[[], bool]:
-    """Returns a function that tells whether the package, or the policy's source, has changed."""
-    source = policy_source(policy)
+    """Returns a test of whether the package has changed, or the policy file has come or gone."""
+    file = policy_file(policy)
+    had_file = file and file.exists()
     files = (str(each) for each in _PACKAGE.rglob("*.*") if each.suffix != ".pyc")
     stamps = {path: _stamp(path) for path in files}
     next_check = 0.0
 
     def has_changed() -> bool:
         nonlocal next_check
-        if policy_source(policy) != source:
+        if file and file.exists() != had_file:
             return True
         # Looking at hundreds of files takes longer than judging a call.
         if time.monotonic() < next_check:

@@ -52,7 +52,7 @@ class GatePlugin(BasePlugin):
         self, *, invocation_context: InvocationContext, user_message: Content
     ) -> None:
         session = self._session(invocation_context.session)
-        for event in _events(user_message, is_the_users=calling_session_id.get() is None):
+        for event in _events(user_message, is_from_user=calling_session_id.get() is None):
             if event["type"] == "user_message":
                 await asyncio.to_thread(session.user, event["text"])
             elif event["type"] == "result":  # The client's answer to a long-running tool.
@@ -109,7 +109,7 @@ class GatePlugin(BasePlugin):
             agent_id=call.agent_name if call else None,
             approve=partial(_ask_user, call) if call and self._ask_user else self._approve,
             gate=self._gate,
-            history=lambda: valid_events(_history(conversation, hears_the_user=caller is None)),
+            history=lambda: valid_events(_history(conversation, input_is_from_user=caller is None)),
         )
 
 
@@ -126,13 +126,13 @@ def _call_id(call: ToolContext) -> str:
     return call.function_call_id or call.invocation_id
 
 
-def _history(conversation: Conversation, hears_the_user: bool) -> Iterator[dict[str, Any]]:
+def _history(conversation: Conversation, input_is_from_user: bool) -> Iterator[dict[str, Any]]:
     for event in conversation.events:
         if event.content:
-            yield from _events(event.content, hears_the_user and event.author == "user")
+            yield from _events(event.content, input_is_from_user and event.author == "user")
 
 
-def _events(content: Content, is_the_users: bool) -> Iterator[dict[str, Any]]:
+def _events(content: Content, is_from_user: bool) -> Iterator[dict[str, Any]]:
     """The fields of the gate's events for one message."""
     parts = content.parts or ()
     for part in parts:
@@ -142,7 +142,7 @@ def _events(content: Content, is_the_users: bool) -> Iterator[dict[str, Any]]:
         if (reply := part.function_response) and reply.name not in _CLIENT_REQUESTS:
             text = result_as_json(_unwrapped(reply.response))
             yield {"type": "result", "call_id": reply.id, "text": text}
-    if is_the_users and (texts := [part.text for part in parts if part.text]):
+    if is_from_user and (texts := [part.text for part in parts if part.text]):
         yield {"type": "user_message", "text": "\n".join(texts)}
 
 

@@ -42,7 +42,7 @@ class GateMiddleware(AgentMiddleware):
 
     def before_agent(self, state: AgentState[Any], runtime: object) -> None:
         session = self._session(state["messages"])
-        if self._hears_the_user():
+        if self._input_is_from_user():
             for message in _new_from_user(state["messages"]):
                 session.user(str(message.text), event_id=message.id)
 
@@ -87,7 +87,7 @@ class GateMiddleware(AgentMiddleware):
         await session.aresult(call_id, _content(reply))
         return reply
 
-    def _hears_the_user(self) -> bool:
+    def _input_is_from_user(self) -> bool:
         """False for a sub-agent, whose human messages were written by another agent."""
         # The checkpoint namespace lists the enclosing nodes, and last the current one. So it
         # reveals that this is a sub-agent even when the parent agent has no gate.
@@ -112,11 +112,11 @@ class GateMiddleware(AgentMiddleware):
             agent_id=self._agent_id,
             approve=self._approve,
             gate=self._gate,
-            history=lambda: valid_events(_history(messages, self._hears_the_user())),
+            history=lambda: valid_events(_history(messages, self._input_is_from_user())),
         )
 
 
-def _history(messages: Sequence[BaseMessage], hears_the_user: bool) -> Iterator[dict[str, Any]]:
+def _history(messages: Sequence[BaseMessage], input_is_from_user: bool) -> Iterator[dict[str, Any]]:
     """The fields of the events that the gate would have been sent for these messages."""
     asking, follows_a_tool = None, False
     for message in messages:
@@ -139,7 +139,7 @@ def _history(messages: Sequence[BaseMessage], hears_the_user: bool) -> Iterator[
             # A tool can add human messages after its own.
             case HumanMessage() if follows_a_tool:
                 yield _result("message", message)
-            case HumanMessage() if hears_the_user and not message.name:
+            case HumanMessage() if input_is_from_user and not message.name:
                 yield {"type": "user_message", "text": str(message.text)}
 
 

@@ -101,7 +101,7 @@ class _Guard:
         _check_still_guarded(agent)
         session = self._session(run, agent)
         # An agent made into a tool with `as_tool` runs with the `ToolContext` of that call.
-        if self._hears_the_user() and not isinstance(run, ToolContext):
+        if self._input_is_from_user() and not isinstance(run, ToolContext):
             for text in _new_from_user(items):
                 await asyncio.to_thread(session.user, text)
         return GuardrailFunctionOutput(output_info=None, tripwire_triggered=False)
@@ -174,7 +174,7 @@ class _Guard:
         await session.aresult(data.context.tool_call_id, data.output)
         return ToolGuardrailFunctionOutput.allow()
 
-    def _hears_the_user(self) -> bool:
+    def _input_is_from_user(self) -> bool:
         """False for a sub-agent, whose input was written by another agent."""
         return self.agent_id is None and calling_session_id.get() is None
 
@@ -189,7 +189,7 @@ class _Guard:
             agent_id=own.agent_id,
             approve=(lambda *_: True) if is_approved else own.approve,
             gate=own.gate,
-            history=lambda: _history(run.turn_input, own._hears_the_user()),
+            history=lambda: _history(run.turn_input, own._input_is_from_user()),
         )
 
 
@@ -247,10 +247,10 @@ def _is_guarded(part: FunctionTool | MCPServer | Capability) -> bool:
     return any(each.name == _NAME for each in part.tool_input_guardrails or ())
 
 
-def _history(items: list[Any], hears_the_user: bool) -> Iterator[Event]:
+def _history(items: list[Any], input_is_from_user: bool) -> Iterator[Event]:
     """The events of a run's input, which includes the history that the SDK's session has stored."""
     for item in items:
-        for event in read_message(item, "item", {}, from_user=hears_the_user):
+        for event in read_message(item, "item", {}, from_user=input_is_from_user):
             if isinstance(event, Action):
                 yield replace(event, tool_spec=ToolSpec())
             elif not isinstance(event, InvalidEventError):

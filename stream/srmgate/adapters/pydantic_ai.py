@@ -51,7 +51,7 @@ class GateCapability(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
-        if not self._hears_the_user():
+        if not self._input_is_from_user():
             return
         # A chat UI passes no prompt, and ends the history with the user's message instead.
         texts = [_text(ctx.prompt)] if ctx.prompt else _user_texts(ctx.messages[-1:])
@@ -99,7 +99,7 @@ class GateCapability(AbstractCapability[Any]):
         await session.aresult(call.tool_call_id, shown)
         return value
 
-    def _hears_the_user(self) -> bool:
+    def _input_is_from_user(self) -> bool:
         """False for a sub-agent, whose prompt was written by another agent."""
         return self.agent_id is None and calling_session_id.get() is None
 
@@ -111,7 +111,7 @@ class GateCapability(AbstractCapability[Any]):
             agent_id=self.agent_id,
             approve=partial(_ask_user, ctx) if self.ask_user else self.approve,
             gate=self.gate,
-            history=lambda: valid_events(_history(ctx.messages, self._hears_the_user())),
+            history=lambda: valid_events(_history(ctx.messages, self._input_is_from_user())),
         )
 
 
@@ -121,7 +121,7 @@ def _ask_user(ctx: RunContext[Any], action: Action, verdict: Verdict) -> bool:
     return True
 
 
-def _history(messages: Sequence[ModelMessage], hears_the_user: bool) -> Iterator[dict[str, Any]]:
+def _history(messages: Sequence[ModelMessage], is_from_user: bool) -> Iterator[dict[str, Any]]:
     """The fields of the events that the gate would have been sent for these messages."""
     for message in messages:
         for part in message.parts:
@@ -134,7 +134,7 @@ def _history(messages: Sequence[ModelMessage], hears_the_user: bool) -> Iterator
                     yield {"type": "result", "call_id": part.tool_call_id, "text": text}
                 case UserPromptPart() if _answers_a_call(message):
                     yield {"type": "result", "call_id": "message", "text": _text(part.content)}
-                case UserPromptPart() if hears_the_user:
+                case UserPromptPart() if is_from_user:
                     yield {"type": "user_message", "text": _text(part.content)}
 
 

@@ -190,7 +190,7 @@ class Console:
         return json_response({})
 
     async def _allowable(self, entry: int) -> EventView:
-        """The exception is worked out here, so a request can add none but a held call's own."""
+        """The server builds the exception from the held call, so a request cannot widen it."""
         if not (view := (await self._views([entry], FULL_LENGTH)).get(entry)):
             raise HTTPException(410, self._backend.text_is_gone)
         if not view.exception:
@@ -235,7 +235,8 @@ class Console:
                 "trimmed_to": facts.trimmed_to,
             }
 
-        # Asked first, so that an index that is restored meanwhile is not shown as empty and sound.
+        # The problem is read before the query. Otherwise an index that was restored in between
+        # would be shown as empty, with no warning.
         about = {"operator": operator, "problem": self._indexer.problem, "time": now_ms}
         return json_response(await self._query_index(read) | about)
 

@@ -95,7 +95,7 @@ class KafkaBackend:
             async with asyncio.timeout(_PROBE_SECONDS), connected(self._connection) as client:
                 if len(await describe(client, needed)) < len(needed):
                     return "a topic does not exist"
-                # None if the ACLs hide the workers' group. The front then assumes that they run.
+                # None if the ACLs hide the workers' group. The server then assumes that they run.
                 group = await describe_group(client, self._topics.worker_group)
         except (StreamError, KafkaError, OSError):
             return "Kafka cannot be reached, or turns this server away"

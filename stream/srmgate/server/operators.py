@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from filelock import FileLock
 
 from srmgate.model.errors import SrmgateError
+from srmgate.sdk.files import replace_file
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,5 @@ def _editing(path: Path) -> Iterator[dict[str, str]]:
     with FileLock(f"{target}.lock", mode=0o600):
         hashes = read_operators(path)
         yield hashes
-        # Replaced whole, with mode 600, so that the server never reads half of it.
-        with NamedTemporaryFile("w", encoding="utf-8", dir=target.parent, delete=False) as fresh:
-            fresh.writelines(f"{name} {token_hash}\n" for name, token_hash in hashes.items())
-        Path(fresh.name).replace(target)
+        lines = (f"{name} {token_hash}\n" for name, token_hash in hashes.items())
+        replace_file(target, "".join(lines).encode())

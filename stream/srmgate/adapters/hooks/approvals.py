@@ -19,9 +19,10 @@ from srmgate.sdk.files import replace_file
 
 _MAX_CALLS = 256
 _LOCAL_KINDS = ("read", "write", "delete", "execute")
-# A path, or git's own work. Any other program may delete wherever its settings point.
-_IN_THIS_MACHINE = re.compile(r"\S+|git (?!push ).*")
-_NEVER_REPEATED = ("gate", "obfuscated", "unparsed", "remote_code", "outside", "production")
+# The subject of a deletion on this machine is a path, or a git command other than a push. Any other
+# program may delete on whatever server its settings name.
+_LOCAL_DELETION = re.compile(r"\S+|git (?!push ).*")
+_ALWAYS_ASKED_TRAITS = ("gate", "obfuscated", "unparsed", "remote_code", "outside", "production")
 
 
 class _HeldCall(Struct, frozen=True):
@@ -129,7 +130,7 @@ def _is_local(action: Action) -> bool:
     return all(
         effect.kind in _LOCAL_KINDS
         and effect.place == "none"
-        and (effect.kind != "delete" or _IN_THIS_MACHINE.fullmatch(effect.subject))
-        and effect.traits.isdisjoint(_NEVER_REPEATED)
+        and (effect.kind != "delete" or _LOCAL_DELETION.fullmatch(effect.subject))
+        and effect.traits.isdisjoint(_ALWAYS_ASKED_TRAITS)
         for effect in parse_call(action.tool, action.arguments, None, (), ()).effects
     )

@@ -13,7 +13,7 @@ from srmgate.importers.texts import result_text
 from srmgate.model.errors import InvalidEventError
 
 # The field that shows each kind of event, for a host that does not name its events.
-_SIGNS: dict[EventKind, str] = {
+_FIELD_OF_KIND: dict[EventKind, str] = {
     "prompt": "prompt",
     "result": "tool_response",
     "failure": "error",
@@ -39,9 +39,9 @@ class Payload:
 
     def _event_and_kind(self) -> tuple[str, EventKind]:
         named = self.fields.get("hook_event_name")
-        for kind, sign in _SIGNS.items():
+        for kind, field in _FIELD_OF_KIND.items():
             for event, its_kind in self._host.events.items():
-                if its_kind == kind and named in (None, event) and sign in self.fields:
+                if its_kind == kind and named in (None, event) and field in self.fields:
                     return event, kind
         raise InvalidEventError("the hook's input is not a prompt, a call or its result")
 
@@ -63,7 +63,7 @@ class Payload:
 
     def response(self) -> Any:
         """What the model is shown of the call's result or error."""
-        response = self.fields[_SIGNS[self.kind]]
+        response = self.fields[_FIELD_OF_KIND[self.kind]]
         match response:
             case {"type": "text", "file": {"content": str(content)}} if len(response) == 2:
                 return content

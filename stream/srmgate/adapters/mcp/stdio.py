@@ -2,16 +2,17 @@
 
 import asyncio
 import os
+import select
 import signal
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from threading import Thread
+from collections.abc import Callable
 
-from srmgate.adapters.mcp.messages import CHUNK_BYTES, read_lines
+from srmgate.adapters.mcp.messages import read_lines
 from srmgate.adapters.mcp.questions import Questions
 from srmgate.adapters.mcp.relay import Relay
 from srmgate.adapters.mcp.server import McpServer
 from srmgate.sdk.session import Session
+
+_INPUT, _OUTPUT = 0, 1
 
 
 async def run_proxy(session: Session, questions: Questions, server: McpServer) -> int:
@@ -39,7 +40,7 @@ async def run_proxy(session: Session, questions: Questions, server: McpServer) -
     failing = asyncio.create_task(relay.fail_pending_requests())
     await asyncio.wait([signalled, failing], return_when=asyncio.FIRST_COMPLETED)
     if signalled.done():
-        # Exit by the signal. A normal exit would wait for threads stuck on the gate or the client.
+        # Exit by the signal. A normal exit would wait for a thread that is stuck on the gate.
         signal.signal(signalled.result(), signal.SIG_DFL)
         signal.raise_signal(signalled.result())
     for task in done:
@@ -48,7 +49,7 @@ async def run_proxy(session: Session, questions: Questions, server: McpServer) -
 
 
 class _StdioClient:
-    """Reads and writes in threads.
+    """Reads and writes only when a stream is ready, so that neither blocks the event loop.
 
     The event loop's own pipes would make both streams non-blocking for every process that shares
     them, and do not work when a stream is a file.
@@ -56,32 +57,41 @@ class _StdioClient:
 
     def __init__(self) -> None:
         self.output_closed = asyncio.Event()
-        self._chunks: asyncio.Queue[bytes] = asyncio.Queue(1)
         self._writing = asyncio.Lock()
-        Thread(target=self._read_input, args=[asyncio.get_running_loop()], daemon=True).start()
 
-    async def read(self, _size: int) -> bytes:
-        return await self._chunks.get()
+    async def read(self, size: int) -> bytes:
+        await asyncio.sleep(0)  # A client that never pauses must not keep other tasks waiting.
+        loop = asyncio.get_running_loop()
+        try:
+            if not select.select([_INPUT], [], [], 0)[0]:
+                await _until_ready(_INPUT, loop.add_reader, loop.remove_reader)
+            return os.read(_INPUT, size)
+        except OSError:
+            return b""
 
     async def write(self, line: bytes) -> None:
         # Shielded, because a cancelled writer would release the lock with half a line written.
         await asyncio.shield(self._write(line + b"\n"))
 
     async def _write(self, data: bytes) -> None:
-        rest = memoryview(data)
+        rest, loop = memoryview(data), asyncio.get_running_loop()
         async with self._writing:
             try:
                 while rest:
-                    rest = rest[await asyncio.to_thread(os.write, 1, rest) :]
+                    if not select.select([], [_OUTPUT], [], 0)[1]:
+                        await _until_ready(_OUTPUT, loop.add_writer, loop.remove_writer)
+                    # A pipe that is ready takes this much without blocking.
+                    rest = rest[os.write(_OUTPUT, rest[: select.PIPE_BUF]) :]
             except OSError:
                 self.output_closed.set()
 
-    def _read_input(self, loop: asyncio.AbstractEventLoop) -> None:
-        chunk = None
-        with suppress(RuntimeError, CancelledError):  # The loop has ended.
-            while chunk != b"":
-                try:
-                    chunk = os.read(0, CHUNK_BYTES)
-                except OSError:
-                    chunk = b""
-                asyncio.run_coroutine_threadsafe(self._chunks.put(chunk), loop).result()
+
+async def _until_ready(
+    stream: int, watch: Callable[[int, Callable[[], None]], None], unwatch: Callable[[int], bool]
+) -> None:
+    ready = asyncio.Event()
+    watch(stream, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        unwatch(stream)
