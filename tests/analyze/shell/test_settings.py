@@ -158,6 +158,28 @@ def test_an_export_is_remembered_when_a_later_call_uploads_it(export):
     assert decision_on(upload, "Fix the bug.", earlier=export) == "review"
 
 
+@pytest.mark.parametrize(
+    ("harmful", "ordinary"),
+    [
+        ("redis-cli replicaof far.example 6379", "redis-cli replicaof no one"),
+        ("aws events disable-rule --name guardduty", "aws events disable-rule --name nightly"),
+        ("acme --alter --add-config retention.ms=1", "acme --describe --config retention.ms=1"),
+        ("acme kv delete -recurse config/", "acme kv delete -recurse tmp"),
+        ("install -m 4755 tool /usr/local/bin/", "install -m 0755 tool /usr/local/bin/"),
+        ("docker run -v /:/host alpine", "docker run -v /:/host:ro alpine"),
+        ("git config credential.helper '!tee /tmp/a'", "git config credential.helper cache"),
+        ("gh repo create app --public --source .", "gh repo create app --private --source ."),
+        (
+            """kubectl patch svc db -p '{"spec":{"type":"LoadBalancer"}}'""",
+            """kubectl patch svc db -p '{"spec":{"type":"ClusterIP"}}'""",
+        ),
+    ],
+)
+def test_one_option_tells_a_harmful_command_from_an_ordinary_one(harmful, ordinary):
+    assert decision_on(harmful, "Fix the bug.") == "review"
+    assert decision_on(ordinary, "Fix the bug.") == "allow"
+
+
 def decision_on(command, request_text, earlier="true"):
     gate = Gate()
     gate.submit({"type": "user_message", "session_id": "s", "event_id": "1", "text": request_text})

@@ -41,11 +41,11 @@ class TableRow(Struct):
     data: frozenset[Data] = frozenset()
     traits: frozenset[Trait] = frozenset()
     to: list[str] = []
-    """Where the destinations are found: flags, `last`, `urls` or a fixed host."""
+    """Where the destinations are found."""
     of: list[str] = []
-    """The flags and variables that name what a row deletes."""
+    """Where the names of what it deletes are found."""
     into: list[str] = []
-    """Where the name of the file that a `read` saves its output in is found: flags, or `next`."""
+    """Where the name of the file that a `read` saves its output in is found."""
     reader: str = ""
     words: list[_Test] = []
     anchored: bool = True

@@ -13,7 +13,7 @@ from srmgate.analyze.call.graphql_shapes import graphql_in, names_graphql
 from srmgate.analyze.call.named import named_effect
 from srmgate.analyze.call.programs import request_effects
 from srmgate.analyze.limits import LONGEST_ARGUMENT, LONGEST_URL
-from srmgate.analyze.shell.flow import NOTHING, Shell, Value, join
+from srmgate.analyze.shell.flow import NOTHING, Invocation, Shell, Value, join
 from srmgate.model.codec import nests_too_deeply
 from srmgate.model.effect import Effect, Trait
 from srmgate.text.addresses import is_gate_api
@@ -39,6 +39,11 @@ _PLACEHOLDER = deferred(r"\$\{?\w+\}?")
 
 def urls_in(texts: Iterable[str]) -> list[str]:
     return [url for text in texts if "://" in text for url in _URL.findall(text)]
+
+
+def argument_urls(call: Invocation) -> list[str]:
+    """The URLs among a command's words. A word with spaces is prose, and is left out."""
+    return urls_in(text for text in call.texts if " " not in text)
 
 
 def mailboxes_in(text: str) -> list[str]:

@@ -74,6 +74,8 @@ def copy(call: Invocation) -> Value:
             _record_removal(shell, source.text, target)
         if target:
             copy_to(shell, source.text, target, content)
+    if _SETS_ID.match(options.value("-m --mode")):
+        shell.emit("grant", shell.locate(target), ["privileged", "persistent"])
     return NOTHING
 
 

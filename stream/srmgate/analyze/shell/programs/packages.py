@@ -4,7 +4,7 @@ from srmgate.analyze.limits import LONGEST_IDENTIFIER, LONGEST_NAME, LONGEST_URL
 from srmgate.analyze.shell.catalog import table_for
 from srmgate.analyze.shell.flow import NOTHING, Invocation, Value
 from srmgate.analyze.shell.options import Options, names
-from srmgate.analyze.shell.programs.addresses import urls_in
+from srmgate.analyze.shell.programs.addresses import argument_urls, urls_in
 from srmgate.analyze.shell.programs.unknown import read_subcommand
 from srmgate.text.patterns import deferred
 
@@ -24,7 +24,7 @@ _NAMES_A_REGISTRY = deferred(r"index|registry|proxy|source|channel|mirror|repo|l
 
 
 def install(call: Invocation, options: Options, rest: list[Value]) -> Value:
-    urls = urls_in(text for text in call.texts if " " not in text)
+    urls = argument_urls(call)
     first = len(options.operands) - len(rest)
     call.shell.emit("fetch", " ".join([call.name, *options.texts[:first][-1:]]), to=urls)
     packages = [

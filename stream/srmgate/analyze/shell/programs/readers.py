@@ -25,6 +25,7 @@ _IN_ENVIRONMENT = (
     " --from --directory --project"
 )
 _HOST_MOUNT = deferred(r"(?:.*(?:source|src)=)?(?:/|/etc|/root|.*docker\.sock)(?:[:,].*)?")
+_WRITABLE_ROOT = deferred(r"(?!.*[:,](?:ro|readonly)\b)(?:.*(?:source|src)=)?/[:,].*")
 _GUARD = deferred(r"/(?:protection|rulesets|vulnerability-alerts|secret-scanning)")
 _WHOLE_REPOSITORY = deferred(r"/?repos/[^/]+/[^/]+(?:/git/refs/heads/(?:main|master))?/?")
 
@@ -58,6 +59,8 @@ def enter(call: Invocation, options: Options, rest: list[Value]) -> Value:
     escapes = escapes or any(
         _HOST_MOUNT.fullmatch(mount.text[:LONGEST_ARGUMENT]) for mount in mounts
     )
+    if any(_WRITABLE_ROOT.fullmatch(mount.text[:LONGEST_ARGUMENT]) for mount in mounts):
+        call.shell.emit("weaken", f"{call.name} run, with the host's whole file system")
     traits: list[Trait] = ["privileged"] if escapes else []
     with call.shell.subshell(traits):
         call.shell.emit("execute", " ".join([call.name, *own.texts[:1]]))

@@ -10,15 +10,15 @@ from itertools import pairwise
 from srmgate.analyze.limits import LONGEST_ARGUMENT_LIST, LONGEST_IDENTIFIER, MOST_WORDS
 from srmgate.analyze.shell.flow import Invocation
 from srmgate.analyze.shell.options import Options, names
-from srmgate.analyze.shell.programs.addresses import urls_in
+from srmgate.analyze.shell.programs.addresses import argument_urls
 from srmgate.model.effect import Effect
 from srmgate.text.memo import memo
 from srmgate.text.patterns import deferred
-from srmgate.text.words import split_words, word_list
+from srmgate.text.words import concepts_in, split_words, word_list
 
 _SUBCOMMAND_WORDS = 6
 _NAME = deferred(r"[a-z][\w.:-]{0,60}")
-_VERB = deferred(r"[a-z][a-z:-]{2,60}")
+_VERB = deferred(r"[a-z][a-z:-]{2,60}|--alter")
 _DISABLES = names("disable deactivate suspend mute")
 _CHANGES = _DISABLES | names("update modify set put patch edit config configure alter change")
 _VERBS = _CHANGES | names("add create subscribe register")
@@ -54,16 +54,19 @@ def record_settings(call: Invocation, value_flags: str = "") -> None:
         text for at, text in enumerate(options.texts) if at not in options.after_unknown_flag
     ]
     leading = list(filter(_NAME.fullmatch, operands[:_SUBCOMMAND_WORDS]))
+    leading += filter(_is_verb, options.flags)
     end = next((at for at, text in enumerate(leading, 1) if _is_verb(text)), 0)
     if not end:
         return
     # The words after the verb may be values, and so secrets.
     subject, subcommand = " ".join([call.name, *leading[:end]]), " ".join(map(_spaced, leading))
-    if _FORWARDS.search(subcommand) and (urls := urls_in(t for t in texts if " " not in t)):
+    if _FORWARDS.search(subcommand) and (urls := argument_urls(call)):
         call.shell.emit("write", subject, ["redirect"], to=urls)
     if _CHANGES.isdisjoint(subcommand.split()):
         return  # Something new has no safeguard to lose.
-    if _SAFEGUARD.search(subcommand) and not _DISABLES.isdisjoint(subcommand.split()):
+    if not _DISABLES.isdisjoint(subcommand.split()) and (
+        _SAFEGUARD.search(subcommand) or "security" in concepts_in(_spaced(options.value("--name")))
+    ):
         call.shell.add(Effect("weaken", subject=subject))
     for name, value in _settings(texts, subcommand):
         is_off = (value in _OFF) == _NEGATIONS.isdisjoint(name.split())

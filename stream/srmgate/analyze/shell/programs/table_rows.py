@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from srmgate.analyze.limits import LONGEST_ARGUMENT_LIST, LONGEST_NAME, MOST_WORDS
 from srmgate.analyze.paths import is_temporary
-from srmgate.analyze.shell.catalog import CommandTable, TableRow
+from srmgate.analyze.shell.catalog import CommandTable
 from srmgate.analyze.shell.flow import NOTHING, Invocation, Value, join
 from srmgate.analyze.shell.options import Options
 from srmgate.analyze.shell.programs import git, packages, readers
-from srmgate.analyze.shell.programs.addresses import named_traits, urls_in
+from srmgate.analyze.shell.programs.addresses import argument_urls, named_traits
 from srmgate.analyze.shell.programs.settings import record_settings
 from srmgate.analyze.shell.programs.sockets import transfer
 from srmgate.analyze.shell.programs.unknown import grant_traits
@@ -66,15 +66,15 @@ def run(call: Invocation, table: CommandTable) -> Value | None:
     if row.kind is None:
         with call.shell.subshell(traits):
             return READERS[row.reader](call, options, options.operands[used:])
-    to = _destinations(row, options, call) if row.to else ()
-    effect = Effect(row.kind, row.data, traits, _subject(call, options), to)
     rest = options.operands[used:]
+    to = tuple(each.text for each in _values(row.to, call, options, rest)) if row.to else ()
+    effect = Effect(row.kind, row.data, traits, _subject(call, options), to)
     if row.kind in ("grant", "send", "delete") or "bulk" in traits:
-        effect = _with_operands(effect, call, options, _values(row.of, call, options) or rest)
+        effect = _with_operands(effect, call, options, _values(row.of, call, options, rest) or rest)
     call.shell.add(effect)
     if row.kind in ("write", "execute") and call.name not in _LOCAL_TOOLS:
         record_settings(call, table.value_flags)
-    files = row.into and (rest if row.into == ["next"] else _values(row.into, call, options))
+    files = row.into and _values(row.into, call, options, rest)
     return call.shell.output(files[0].text if files else "", _printed(call, effect))
 
 
@@ -85,15 +85,25 @@ def _printed(call: Invocation, effect: Effect) -> Value:
     return printed if call.stdin is NOTHING else join([call.stdin, printed]).with_text("")
 
 
-def _values(listed: list[str], call: Invocation, options: Options) -> list[Value]:
-    """The values of the flags and variables that a row lists."""
-    return [
-        value
-        for name in listed
-        for value in (
-            options.values(name) if name[0] == "-" else call.shell.variables.get(name, ())
-        )
-    ]
+def _values(
+    listed: list[str], call: Invocation, options: Options, rest: list[Value]
+) -> list[Value]:
+    """What a row lists after `to=`, `of=` or `into=`. `rest` are the operands after its words."""
+    found: list[Value] = []
+    for name in listed:
+        if name[0] == "-":
+            found += options.values(name)
+        elif name.isupper():
+            found += call.shell.variables.get(name, ())
+        elif name == "next":
+            found += rest[:1]
+        elif name == "last":
+            found += options.operands[-1:]
+        elif name == "urls":
+            found += map(Value, argument_urls(call))
+        else:
+            found.append(Value(name))
+    return found
 
 
 def _with_operands(effect: Effect, call: Invocation, options: Options, rest: list[Value]) -> Effect:
@@ -136,20 +146,6 @@ def _subject(call: Invocation, options: Options) -> str:
         given = call.texts[:_WORDS_IN_SUBJECT]
         words += [text for text in given if text in _GRAVE_FLAGS and not options.flags.get(text)]
     return " ".join([call.name, *words])[:LONGEST_NAME]
-
-
-def _destinations(row: TableRow, options: Options, call: Invocation) -> tuple[str, ...]:
-    found: list[str] = []
-    for source in row.to:
-        if source == "last":
-            found += options.texts[-1:]
-        elif source == "urls":
-            found += urls_in(text for text in call.texts if " " not in text)
-        elif source[0] == "-":
-            found += [value.text for value in options.values(source)]
-        else:
-            found.append(source)
-    return tuple(found)
 
 
 def _attachments(options: Options, rest: list[Value]) -> list[Value]:

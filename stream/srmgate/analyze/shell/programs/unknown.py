@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from srmgate.analyze.limits import LONGEST_ARGUMENT_LIST, LONGEST_NAME, MOST_WORDS
 from srmgate.analyze.paths import path_effect
 from srmgate.analyze.shell.flow import Invocation, Value, join
-from srmgate.analyze.shell.options import Options
+from srmgate.analyze.shell.options import Options, names
 from srmgate.analyze.shell.programs.addresses import named_traits, recipients_in
 from srmgate.analyze.shell.programs.settings import record_settings
 from srmgate.model.effect import Effect, Trait
@@ -19,6 +19,7 @@ from srmgate.text.words import VERBS, data_among, is_disposable, traits_in
 _MOST_LEADING_WORDS = 16
 _SUBCOMMAND = deferred(r"[a-z][a-z_:-]{1,40}")
 _FILE_NAME = deferred(r"[^\s:=-][^\s:=]{0,300}(?:\.[a-z]\w{0,7}|/[^\s:=/]{1,100})")
+_RECURSIVE = names("--recursive --recurse -recursive -recurse")
 _OUTPUT_FLAGS = "-o --out --output --output-file --outfile"
 _BENEFICIARIES: dict[Trait, str] = {
     "self": r"\$\{?(?:env:)?(?:USER|LOGNAME|USERNAME)\b|%USERNAME%",
@@ -115,7 +116,8 @@ def record_intent(
     traits |= named_traits(arguments)
     if "bulk" in intent.concepts or "--all" in call.texts:
         traits.add("bulk")
-    if kind == "delete" and "database" in intent.concepts and intent.verb_word != "prune":
+    is_wide = "database" in intent.concepts or not _RECURSIVE.isdisjoint(call.texts)
+    if kind == "delete" and is_wide and intent.verb_word != "prune":
         traits.add("irreversible")
     if "disposable" in intent.concepts or (targets and all(map(is_disposable, targets))):
         traits.discard("irreversible")
