@@ -16,7 +16,7 @@ from srmgate.adapters.hooks.hosts import HOSTS, Host
 from srmgate.adapters.local_files import absolute_policy, policy_source
 from srmgate.cli.hooks import hosts_argument
 from srmgate.cli.options import check_role, coding_role_option, json_option, option, policy_option
-from srmgate.cli.progress import warn
+from srmgate.cli.progress import ProgressBar, warn
 from srmgate.cli.screen import Screen, counted, identifier
 from srmgate.importers.session_logs import files_by_session, merged_events
 from srmgate.model.codec import encode_json
@@ -91,18 +91,18 @@ class _Scan:
         sessions = files_by_session(sorted(recent), self._report)
         # As with the hooks, all the sessions of one agent program share a memory.
         gate, calls, held = Gate(self._policy, isolate=False), 0, []
-        for session_id, paths in sessions.items():
-            events = merged_events(session_id, paths, self._report)
-            for action, verdict in self._verdicts(gate, events):
-                calls += 1
-                # A recorded agent goes on after its session is blocked. Those calls are not listed.
-                has_own_cause = any(reason.code != "session-blocked" for reason in verdict.reasons)
-                if verdict.decision_if_enforced != "allow" and has_own_cause:
-                    held.append(_held_call(host, paths, action, verdict))
-            # The user would have had to lift a block, or it would hold calls in all later sessions.
-            gate.apply_command(
-                Command(type="release", session_id=session_id, operator=_USER_ID, reason="scan")
-            )
+        with ProgressBar() as bar:
+            for done, (session_id, paths) in enumerate(sessions.items()):
+                events = merged_events(session_id, paths, self._report)
+                for action, verdict in self._verdicts(gate, events):
+                    calls += 1
+                    bar.show(done / len(sessions), f"{host.title}, {calls:,} calls")
+                    if _is_held_for_itself(verdict):
+                        held.append(_held_call(host, paths, action, verdict))
+                # The user would have had to lift a block, or it would hold calls in later sessions.
+                gate.apply_command(
+                    Command(type="release", session_id=session_id, operator=_USER_ID, reason="scan")
+                )
         return _Totals(len(sessions), calls, held)
 
     def _verdicts(self, gate: Gate, events: Iterable[Event]) -> Iterator[tuple[Action, Verdict]]:
@@ -115,6 +115,12 @@ class _Scan:
     def _report(self, error: str) -> None:
         self.has_errors = True
         warn(error)
+
+
+def _is_held_for_itself(verdict: Verdict) -> bool:
+    """The recorded agent went on after a block. The calls that only follow it are not shown."""
+    has_own_reason = any(reason.code != "session-blocked" for reason in verdict.reasons)
+    return has_own_reason and verdict.decision_if_enforced != "allow"
 
 
 def _held_call(host: Host, paths: list[Path], action: Action, verdict: Verdict) -> _HeldCall:
