@@ -152,12 +152,17 @@ class Gate:
             with self.waiters.register(checked.session_id, checked.event_id) as waiter:
                 verdict = self.judge(checked)
                 answer = verdict and waiter.wait(verdict, wait)
-            # A stop switch may have been set during the wait, and it outranks an approval.
-            # A denial is final: its session may be erased, and would judge the call afresh.
-            is_approved = answer and answer != verdict and answer.decision == "allow"
-            return self.judge(checked) if is_approved and self.stop_switches() else answer
+            return self.judge(checked) if self.must_judge_again(verdict, answer) else answer
         except InvalidEventError as error:
             return self.refuse(error)
+
+    def must_judge_again(self, first: Verdict | None, after_wait: Verdict | None) -> bool:
+        """A stop switch may have been set during a wait, and it outranks an approval.
+
+        A denial is final: its session may be erased, and would judge the call afresh.
+        """
+        is_approved = after_wait and after_wait != first and after_wait.decision == "allow"
+        return bool(is_approved and self.stop_switches())
 
     def judge(self, event: Event | LargeEvent) -> Verdict | None:
         """`submit` for the result of `decode_event` or `read_event`.

@@ -95,13 +95,7 @@ class EmbeddedBackend:
         with self._gate.waiters.register(event.session_id, event.event_id) as waiter:
             verdict = await self._judge_in_order(event, raw)
             answer = verdict and await waiter.wait_async(verdict, wait)
-        # A stop switch may have been set during the wait, and it outranks an approval.
-        if (
-            answer
-            and answer != verdict
-            and answer.decision == "allow"
-            and self._gate.stop_switches()
-        ):
+        if self._gate.must_judge_again(verdict, answer):
             return await self._judge_in_order(event, raw)
         return answer
 
