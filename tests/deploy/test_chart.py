@@ -72,6 +72,13 @@ def test_a_pod_has_no_privileges_and_no_variables_from_services(part):
     }
 
 
+def test_it_renders_with_the_values_that_an_upgrade_reuses_from_the_earlier_chart():
+    added = ["notify", "kafka.oauth", "kafka.mskIamRegion"]
+    for part in ("worker", "front"):
+        added += [f"{part}.kafkaCertSecret", f"{part}.serviceAccountName"]
+    assert rendered(*(f"--set={name}=null" for name in added)) == rendered()
+
+
 def test_without_the_front_there_are_only_workers_and_their_policy():
     assert set(rendered("--set=front.enabled=false")) == {
         ("ConfigMap", "srmgate-policy"),

@@ -1,4 +1,5 @@
-{{- if .Values.notify.enabled }}
+{{- /* `helm upgrade --reuse-values` from an earlier chart gives no `notify` at all. */}}
+{{- if (.Values.notify).enabled }}
 {{- $notify := .Values.notify }}
 {{- $secret := required "Set notify.receiversSecret to a secret with `slack-url` or `webhook-url`" $notify.receiversSecret }}
 {{- $env := dict
