@@ -14,7 +14,7 @@ from tests.server.server import Server
 ROOT = Path(__file__).parents[1]
 PAGES = [
     page
-    for pattern in ("*.md", "docs/*.md", "deploy/*.md", "examples/*/*.md", "stream/**/README.md")
+    for pattern in ("*.md", "docs/**/*.md", "deploy/*.md", "examples/*/*.md", "stream/**/README.md")
     for page in sorted(ROOT.glob(pattern))
 ]
 

@@ -146,6 +146,7 @@ def _unchecked_lines(screen: Screen, report: AuditReport, limit: int) -> list[st
             for digest, count in unknown[:limit]
         ]
         lines += overflow_lines(screen, len(unknown), limit)
+        lines.append("Verdicts that an earlier release gave can be checked only by that release.")
     if pending := report.in_flight:
         actions = counted(sum(each.actions for each in pending), "action")
         title = f"{actions} in flight at the end, with no verdict yet"
@@ -164,7 +165,7 @@ def _conclusion_lines(
     checked = f"{counted(report.agreed, 'verdict')} in {counted(report.sessions, 'session')}"
     if is_faulty:
         title = "NOT CONFIRMED" if not report.findings else "FAILED"
-        lines = [f"{screen.paint(title, 'block')}. Verdicts that agree: {checked}"]
+        lines = [f"{screen.paint(title, 'block')}. These agree: {checked}"]
     elif report.agreed:
         lines = [f"{screen.paint('All agree', 'allow')}: {checked}"]
     else:

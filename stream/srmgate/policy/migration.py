@@ -1,7 +1,7 @@
 """Rewrite what a policy file of format 1 says about the retired rules, conditions and memories.
 
 Where there is no exact counterpart, the result holds more than the old file did, never less: a
-`when` is widened, and an `unless` is narrowed or dropped. CHANGELOG.md has the map.
+`when` is widened, and an `unless` is narrowed or dropped. docs/upgrade/reference.md has the map.
 
 A file does not name its format, so only words that format 2 lacks are rewritten.
 """
