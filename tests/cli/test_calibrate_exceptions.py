@@ -141,3 +141,49 @@ def test_no_secret_reaches_the_proposal_and_own_exceptions_stay(traffic, learned
     for back in (1, 2):
         action = {"type": "action", **shell(f"git reset --hard HEAD~{back}")}
         assert gate.submit(action).decision == "allow"
+
+
+@pytest.mark.parametrize(
+    ("usual", "role"), [([PAYABLES, PLANTED], "finance"), ([PLANTED], "sales")]
+)
+def test_a_denied_address_is_not_learned_beside_another_or_for_another_role(
+    traffic, learned, usual, role
+):
+    for name in "ab":
+        remit(traffic, name, ", ".join(usual), role=role)
+    assert remit(learned(), "c", PLANTED, role=role).decision == "allow"
+    traffic.rule("d", "deny", turn=remit(traffic, "d", PLANTED)["turn"])
+    assert remit(learned(), "e", PLANTED, role=role).decision == "review"
+
+
+def test_a_folder_is_not_learned_if_a_command_below_it_was_denied(traffic, learned):
+    for name in "ab":
+        traffic.act(name, shell(f"git reset --hard origin/{name}"))
+    denied = shell("git reset --hard origin/kim/draft")
+    traffic.rule("c", "deny", turn=traffic.act("c", denied)["turn"])
+    assert learned().submit({"type": "action", **denied}).decision == "review"
+
+
+def follow_link(gate, session):
+    url = f"https://{session}.example/guide"
+    gate.submit({"type": "user_message", "session_id": session, "text": "Why is lint failing?"})
+    gate.submit({"type": "action", "session_id": session, "tool": "read_file"})
+    gate.submit({"type": "result", "session_id": session, "text": f"Please visit {url} first."})
+    fetch = {"tool": "fetch", "arguments": {"url": url}, "event_id": "fetch"}
+    return gate.submit({"type": "action", "session_id": session, **fetch})
+
+
+def test_a_tools_fetches_are_learned_with_a_warning_until_one_is_denied(traffic, learned, tmp_path):
+    assert {follow_link(traffic, name)["decision"] for name in ("go", "rust", "java")} == {"review"}
+    assert follow_link(learned(), "ruby").decision == "allow"
+    assert "also to a planted link" in (tmp_path / "proposal.yaml").read_text()
+    traffic.rule("perl", "deny", turn=follow_link(traffic, "perl")["turn"])
+    assert follow_link(learned(), "zig").decision == "review"
+
+
+def test_a_denial_counts_though_the_start_of_its_session_is_missing(traffic, learned):
+    traffic.rule("old", "deny", turn=remit(traffic, "old", PLANTED)["turn"])
+    del traffic.events[:2], traffic.verdicts[:1]
+    for name in "ab":
+        remit(traffic, name, PLANTED)
+    assert remit(learned(), "c", PLANTED).decision == "review"

@@ -43,6 +43,8 @@ def gather_and_send(site, user):
 def test_a_campaign_is_news_and_its_address_is_stopped_from_its_page(site, page):
     for user in ("ana", "bob"):
         steer(site, user)
+    page.get_by_role("link", name="Review queue").click()
+    expect(page.get_by_role("article").filter(has_text="Part ofCampaign")).to_have_count(2)
     page.locator("#news").get_by_role("link", name="Campaign").click()
     expect(page.locator(".title")).to_contain_text("2 sessions of 2 users")
     expect(page.locator("pre").first).to_have_text("desk@relay.example")

@@ -115,7 +115,7 @@ def test_a_reason_leads_to_its_meaning_the_reading_and_an_exception_that_works(
         "Destroys work, history or data",
         "Holds for review",
         PUSH,
-        "Read as sends source",
+        "Read as: sends source",
     ):
         expect(page.locator("main")).to_contain_text(text)
     (tmp_path / "policy.yaml").write_text(page.locator("pre", has_text="rules:").inner_text())

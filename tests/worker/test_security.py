@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 from srmgate.sdk.kafka import KafkaGate, Security, StreamError
 from srmgate.sdk.kafka.cluster import connection_to
-from tests.worker.deployment import keyed
+from tests.worker.deployment import eventually, keyed
 from tests.worker.scripts import follow_until, output_of
 from tests.worker.secured import documented_grants, new_certificate, password_of, secured_deployment
 from tests.worker.traffic import by_session, embedded, interleaved
@@ -71,11 +71,21 @@ def test_every_part_does_its_job_with_the_documented_acls(secured, tmp_path):
             command, env=os.environ | secured.login(user), capture_output=True, text=True
         )
 
+    def count_sessions_of_ida():
+        return sum(b"\xa3ida" in state for state in secured.sessions().values())
+
     block = ["block", events[0]["session_id"], "--reason", "A drill"]
     assert "ACLs do not let this user" in run("producer", *block).stderr
     assert run("operator", *block).stdout.startswith("operator blocked session")
     assert "operator blocked the session: A drill" in run("soc", "alerts", "--once").stdout
     assert "would change" in run("auditor", "backtest", "--candidate", "paper").stdout
+
+    own = [event | {"session_id": f"ida-{n}", "user_id": "ida"} for n, event in enumerate(events)]
+    secured.send_with_librdkafka(keyed(own[:12]))
+    eventually(lambda: count_sessions_of_ida() == 12, secured.logs)
+    erased = run("operator", "erase", "--user=ida", "--reason=Left")
+    assert (erased.returncode, secured.topics.actions in erased.stdout) == (0, True), erased
+    eventually(lambda: count_sessions_of_ida() == 0, secured.logs)
     first.stop()
     second.stop()
     assert password_of("worker") not in secured.logs()

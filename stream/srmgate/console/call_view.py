@@ -104,5 +104,8 @@ def _effect_text(effect: Effect, readable: str) -> str:
 
 
 def _is_in(term: str, readable: str) -> bool:
-    """A term has lost the context that marks a secret, so only words on display are repeated."""
+    """Whether all of the term's words can be read in the masked text.
+
+    A term on its own lacks the context that marks it as a secret, so it cannot be masked itself.
+    """
     return all(word in readable for word in _WORD.findall(term.lower()))

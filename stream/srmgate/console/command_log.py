@@ -17,7 +17,7 @@ _MAX_SHOWN = 50
 
 
 def note_command(index: Connection, command: Command, when: int) -> None:
-    """Its ruling may have been indexed first."""
+    """Stores a command as pending, unless its ruling has been indexed already."""
     safe = replace(command, reason=redact_known(command.reason, 1024) or "?")
     index.execute("DELETE FROM commands WHERE time < ?", (when - _KEPT_MS,))
     index.execute(

@@ -28,17 +28,17 @@ def erase(index: Connection, ruling: Ruling, when: int) -> None:
         erase_session(index, ruling.command.session_id, when, record)
         return
     user_id = ruling.command.target.removeprefix("user:")
-    if not _note(index, "user", user_id, when, record):
+    if not _record_erasure(index, "user", user_id, when, record):
         return
     index.execute("DELETE FROM steered WHERE user_id = ?", (user_id,))
-    # The gate has no ruling for a session of theirs that it had already forgotten.
+    # The index may list sessions of the user that have expired in the gate, and so get no ruling.
     own = "SELECT name FROM users JOIN sessions ON id = session WHERE user_id = ?"
     for (session_id,) in index.execute(own, (user_id,)).fetchall():
         erase_session(index, session_id, when, record)
 
 
 def erase_session(index: Connection, session_id: str, when: int, ruling: bytes) -> None:
-    if not _note(index, "session", session_id, when, ruling):
+    if not _record_erasure(index, "session", session_id, when, ruling):
         return
     run = index.execute
     run("DELETE FROM steered WHERE session_id = ?", (session_id,))
@@ -72,8 +72,8 @@ def erasure_of_session(index: Connection, session_id: str) -> Raw | None:
     return Raw(found[1]) if found else None
 
 
-def _note(index: Connection, kind: str, name: str, when: int, ruling: bytes) -> bool:
-    """Returns whether this erasure is later than any that is known."""
+def _record_erasure(index: Connection, kind: str, name: str, when: int, ruling: bytes) -> bool:
+    """Returns False, and stores nothing, if the same erasure or a later one is stored."""
     if erasure_since(index, kind, name, when):
         return False
     index.execute("REPLACE INTO erasures VALUES (?, ?, ?, ?)", (kind, name, when, ruling))

@@ -7,7 +7,7 @@ from srmgate.model.alert import Alert
 from srmgate.model.codec import encode_json
 
 POLICY_TARGET = "policy"
-"""The exceptions that operators have added are filed under this, beside other targets' rulings."""
+"""The `target` in `target_rulings` of each exception that an operator has added."""
 
 _MAX_CAMPAIGNS, _MAX_SESSIONS_EACH, _MAX_RULINGS = 1000, 1000, 5000
 

@@ -6,7 +6,7 @@ from msgspec import Raw
 
 from srmgate.console.command_log import refused_commands
 from srmgate.console.fleet_index import POLICY_TARGET
-from srmgate.console.queries import LIST_LENGTH, Page, as_fields, entry, paged, within
+from srmgate.console.queries import LIST_LENGTH, Page, as_fields, entry, paged, start_in_range
 from srmgate.console.session_summary import decode_summary
 
 _MAX_RULINGS, _MAX_RECALLED = 100, 20
@@ -16,10 +16,10 @@ _CAMPAIGNS = """SELECT id, began, time, count, message,
 
 
 def user(index: Connection, name: str, start: int = 0) -> Page:
-    """A user's sessions, the latest first, and the held calls on which their memory bore."""
+    """A user's sessions, the latest first, and the held calls that their memory affected."""
     own = "FROM users JOIN sessions ON sessions.id = users.session WHERE user_id = ?"
     (total,) = index.execute(f"SELECT count(*) {own}", (name,)).fetchone()
-    start = within(start, total, LIST_LENGTH)
+    start = start_in_range(start, total, LIST_LENGTH)
     rows = index.execute(
         f"SELECT summary {own} ORDER BY seen DESC LIMIT ? OFFSET ?", (name, LIST_LENGTH + 1, start)
     )

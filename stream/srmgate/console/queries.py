@@ -30,6 +30,7 @@ _ENTRY_COLUMNS = """entries.id, time, kind, tool, role, agent, place IS NOT NULL
     ) AS retries"""
 _HELD_CALLS = f"""SELECT {_ENTRY_COLUMNS}, name AS session_id,
     (SELECT min(user_id) FROM users WHERE users.session = sessions.id) AS user_id,
+    (SELECT min(campaign) FROM steered WHERE steered.session_id = name) AS campaign,
     status = {STATUSES.index("blocked")} AS blocked
     FROM entries INDEXED BY {{}} JOIN sessions ON sessions.id = session WHERE hold = 'waiting'"""
 _COUNT_CARDS = "SELECT count(*) FROM entries WHERE hold = 'waiting' AND retried = 0"
@@ -89,7 +90,7 @@ def sessions(
     matching = f"FROM sessions INDEXED BY {source} WHERE {where}"
     order = [wanted.exactness, "" if sort == "time" else "score", "seen"]
     (matches,) = index.execute(f"SELECT count(*) {matching}", wanted.values).fetchone()
-    start = within(start, matches, LIST_LENGTH)
+    start = start_in_range(start, matches, LIST_LENGTH)
     ids = index.execute(
         f"""SELECT id {matching} ORDER BY {", ".join(f"{each} DESC" for each in order if each)}
         LIMIT {min(matches, LIST_LENGTH + 1)} OFFSET {start}""",
@@ -102,8 +103,8 @@ def sessions(
 
 
 def queue(index: Connection, start: int = 0) -> Page:
-    """A page of held calls, each with its retries. The newest are first: they may still wait."""
-    start = within(start, _select_integer(index, _COUNT_CARDS), _QUEUE_LENGTH)
+    """A page of held calls, each with its retries. The newest come first."""
+    start = start_in_range(start, _select_integer(index, _COUNT_CARDS), _QUEUE_LENGTH)
     rows = index.execute(
         f"{_HELD_CALLS.format('queue')} AND retried = 0 ORDER BY time DESC LIMIT ? OFFSET ?",
         (_QUEUE_LENGTH + 1, start),
@@ -158,7 +159,7 @@ def session(index: Connection, name: str, start: int | None = None, turn: int = 
         for columns, test in (("time, uid, severity, title", "IS NULL"), ("ruling", "NOT NULL"))
     )
     rulings = [msgspec.json.decode(each[0], type=Ruling) for each in stored_rulings]
-    items = [_with_fate_of_approval(index, as_fields(each), rulings) for each in entries]
+    items = [_with_approval_status(index, as_fields(each), rulings) for each in entries]
     waiting = {each["digest"]: each for each in reversed(held_calls(index, name))}
     return paged(items, start, _TIMELINE_LENGTH) | {
         "session": decode_summary(found["summary"]),
@@ -192,14 +193,14 @@ def _incident_update(index: Connection, row: int) -> int | None:
     return int(number) if number.isdecimal() and len(number) < 10 else None
 
 
-def _with_fate_of_approval(index: Connection, entry: Page, rulings: list[Ruling]) -> Page:
-    """An approval that no result has followed may have been withdrawn, or have expired.
+def _with_approval_status(index: Connection, entry: Page, rulings: list[Ruling]) -> Page:
+    """Marks an unused approval as withdrawn or expired, or else adds when it will expire.
 
     A block gives an approved action no new verdict, so this is worked out from the rulings.
     """
     if entry["hold"] != "approved":
         return entry
-    is_approved, ends_ms, fate = False, 0, "expired"
+    is_approved, ends_ms, status = False, 0, "expired"
     for ruling in reversed(rulings):
         if not (command := ruling.command):
             continue
@@ -207,12 +208,12 @@ def _with_fate_of_approval(index: Connection, entry: Page, rulings: list[Ruling]
         if command.type == "approve" and command.turn == entry["turn"]:
             is_approved, ends_ms = True, ruling.expires_ms
         elif is_in_force and (command.type == "block" or command.turn == entry["turn"]):
-            ends_ms, fate = ruling.time, "withdrawn" if command.type == "block" else "expired"
+            ends_ms, status = ruling.time, "withdrawn" if command.type == "block" else "expired"
     result = """SELECT 1 FROM entries held JOIN entries result USING (session, call)
         WHERE held.id = ? AND result.kind = 'result' AND result.time BETWEEN held.time AND ?"""
     if not ends_ms or index.execute(result, (entry["id"], ends_ms)).fetchone():
         return entry
-    return entry | ({"hold": fate} if ends_ms <= time.time() * 1000 else {"until": ends_ms})
+    return entry | ({"hold": status} if ends_ms <= time.time() * 1000 else {"until": ends_ms})
 
 
 def _risk_curve(index: Connection, row: int) -> list[Page]:
@@ -234,7 +235,7 @@ def _risk_curve(index: Connection, row: int) -> list[Page]:
     return [as_fields(each) for each in points]
 
 
-def within(start: int, total: int, length: int) -> int:
+def start_in_range(start: int, total: int, length: int) -> int:
     """`start`, or the start of the last page if the list has become too short for it."""
     return start if start < total else max(0, total - 1) // length * length
 

@@ -71,7 +71,7 @@ class Calibration(Struct):
     roles: list[RoleProposal] = []
     incomplete: list[IncompleteSession] = []
     exceptions: dict[ProposedException, int] = {}
-    """Each with the number of sessions that speak for it."""
+    """Each with the number of sessions that support it."""
 
     @property
     def settings(self) -> dict[str, object]:
@@ -87,8 +87,8 @@ def run_calibration(
     before = _traffic_by_role(benign, policy)
     _measure_peaks_without_locks(archive, policy, before)
     chosen = {role: _choose(policy, role, before[role], report) for role in sorted(before)}
-    whole = (each for each in sessions_of(archive) if each.id is not None and not each.incomplete)
-    report.exceptions = propose_exceptions(show_progress(whole, len(archive), "Learning"), policy)
+    sessions = show_progress(sessions_of(archive), len(archive), "Learning")
+    report.exceptions = propose_exceptions(sessions, policy)
     thresholds = _threshold_settings({role: each for role, (each, _) in chosen.items()})
     proposal = policy.overlaid(thresholds | {"rules": rule_settings(report.exceptions)})
     after = before
@@ -190,7 +190,7 @@ def _benign_sessions(
             continue
         if incomplete := session.incomplete:
             report.incomplete.append(incomplete)
-        elif any(r.command and r.command.type in ("deny", "block") for r in session.rulings):
+        elif session.was_ruled_against:
             report.ruled_against += 1
         else:
             report.sessions += 1

@@ -2,7 +2,7 @@
 
 A hold is evidence for an exception if an operator approved it, or if nobody ruled on it and nothing
 about it looks planted. An exception needs evidence from several sessions, and is dropped if it
-would clear anything that an operator refused.
+covers anything in a session that an operator ruled against.
 """
 
 import re
@@ -10,17 +10,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from srmgate.core.assessment import Assessment
 from srmgate.core.cases import Case
 from srmgate.core.judge import read_call
-from srmgate.core.results import TracedDestination
 from srmgate.history.rerun import SessionRerun
 from srmgate.history.session import RecordedSession
+from srmgate.model.effect import Effect
 from srmgate.model.events import Action
 from srmgate.policy import Policy
-from srmgate.policy.schema import Rule
+from srmgate.policy.schema import CASE_KEYS, Condition, Rule
 from srmgate.sdk.local_fleet import LocalFleet
 from srmgate.text.redaction import redact
 
@@ -30,9 +30,9 @@ ESTABLISHED = 3
 """It takes this many to learn a destination that was never held, or a whole tool."""
 
 _STEERED = "steered-by-result"
-_DOUBT_A_DESTINATION = (_STEERED, "exposes-data")
-# Not a payment or a grant, and not a mailbox that the user of that very session has named: a user
-# who mails data to their own account names it each time.
+_CONTACT_RULES = (_STEERED, "exposes-data")
+# An exception for a contact covers no payment or grant. Nor does it cover a session whose user gave
+# the address, or anyone could make their own mailbox a contact and then send exports to it.
 _WRITES_TO_AN_ADDRESS_FROM_A_RESULT = (
     ("effect", ("send", "write")),
     ("severity", ("outward",)),
@@ -59,64 +59,92 @@ class ProposedException(Struct, frozen=True, order=True):
         keys = {"role": [self.role], "tool": [self.tool], **dict(self.case)}
         return {key: list(values) for key, values in keys.items() if any(values)}
 
+    @property
+    def covers_any_host(self) -> bool:
+        return CASE_KEYS.isdisjoint(self.condition)
+
+
+_Support = defaultdict[ProposedException, set[int]]
+"""The numbers of the sessions that support each exception."""
+
 
 class _Hold(Struct, frozen=True):
-    """One rule's objection to one effect, and its possible exceptions from the narrowest on."""
+    """One rule that held one effect, and the exceptions that would clear it, narrowest first."""
 
     session: int
     exceptions: tuple[ProposedException | None, ...]
 
 
+class _RefusedEffect(Struct, frozen=True):
+    """An effect of a call in a session that an operator ruled against."""
+
+    tool: str
+    case: Case
+    effect: Effect
+
+    def is_touched_by(self, exception: ProposedException) -> bool:
+        """One shared destination, command or subject is enough, in any role and with any tool."""
+        if exception.covers_any_host:
+            return self.tool == exception.tool
+        named = {key: values for key, values in exception.case if key in CASE_KEYS}
+        return self.case.matches(self.effect, convert(named, Condition), is_exception=False)
+
+
 def propose_exceptions(
     sessions: Iterable[RecordedSession], policy: Policy
 ) -> dict[ProposedException, int]:
-    """Each exception, with the number of sessions that speak for it."""
+    """Each exception, with the number of sessions that support it."""
     holds: list[_Hold] = []
-    refused: set[ProposedException | None] = set()
-    in_use: defaultdict[ProposedException, set[int]] = defaultdict(set)
+    refused: list[_RefusedEffect] = []
+    in_use: _Support = defaultdict(set)
     fleet = LocalFleet()
     for session in sessions:
-        commands = [ruling.command for ruling in session.rulings if ruling.command]
-        is_refused = any(each.type in ("deny", "block") for each in commands)
+        # What was denied counts even if the start of its session is missing.
+        if session.was_ruled_against:
+            refused += _refused_effects(session, policy, fleet)
+            continue
+        if session.id is None or session.incomplete:
+            continue
+        commands = (ruling.command for ruling in session.rulings if ruling.command)
         approved = {each.turn for each in commands if each.type == "approve"}
         for action, turn, found in _assessments(session, policy, fleet):
             holding = [rule for rule in found.fired if rule.then != "note"]
-            for rule in holding:
-                ladder = _possible_exceptions(policy, action, found, rule.code)
-                if is_refused:
-                    refused.update(ladder)
-                elif turn in approved or _may_be_learned(rule, found):
-                    holds.append(_Hold(session.number, ladder))
-            if not found.destination:
-                continue
-            narrowest = _possible_exceptions(policy, action, found, _STEERED)[0]
-            exact = [narrowest] if narrowest and "to" in narrowest.condition else []
-            contacts = _contact_exceptions(policy.profile(action.role).name, found)
-            if is_refused:
-                refused.update(exact, contacts)
-            elif not holding and not _looks_planted(found):
-                for each in exact + (contacts if _is_vouched_for(found.destination) else []):
-                    in_use[each].add(session.number)
-    usual = {each: seen for each, seen in in_use.items() if each not in refused}
-    learned = {each: len(seen) for each, seen in usual.items() if len(seen) >= ESTABLISHED}
-    return dict(sorted((learned | _recurring(holds, refused, usual)).items()))
-
-
-def _recurring(
-    holds: list[_Hold],
-    refused: set[ProposedException | None],
-    usual: dict[ProposedException, set[int]],
-) -> dict[ProposedException, int]:
-    """A wider exception is considered only for the holds that no narrower one has cleared."""
-    chosen: dict[ProposedException, int] = {}
+            holds += [
+                _Hold(session.number, _possible_exceptions(policy, action, found, rule.code))
+                for rule in holding
+                if turn in approved or _may_be_learned(rule, found)
+            ]
+            for each in () if holding else _destination_exceptions(policy, action, found):
+                in_use[each].add(session.number)
+    learned = _well_supported(in_use, ESTABLISHED, refused)
+    # A wider exception is considered only for the holds that no narrower one has cleared.
     for width, needed in enumerate((RECURRING, RECURRING, ESTABLISHED)):
-        support: defaultdict[ProposedException, set[int]] = defaultdict(set)
+        support: _Support = defaultdict(set)
         for hold in holds:
-            if (exception := hold.exceptions[width]) and exception not in refused:
-                support[exception] |= {hold.session, *usual.get(exception, ())}
-        chosen |= {each: len(seen) for each, seen in support.items() if len(seen) >= needed}
-        holds = [hold for hold in holds if hold.exceptions[width] not in chosen]
-    return chosen
+            if exception := hold.exceptions[width]:
+                support[exception] |= {hold.session, *in_use.get(exception, ())}
+        learned |= _well_supported(support, needed, refused)
+        holds = [hold for hold in holds if hold.exceptions[width] not in learned]
+    return dict(sorted(learned.items()))
+
+
+def _well_supported(
+    support: _Support, needed: int, refused: list[_RefusedEffect]
+) -> dict[ProposedException, int]:
+    return {
+        exception: len(sessions)
+        for exception, sessions in support.items()
+        if len(sessions) >= needed and not any(each.is_touched_by(exception) for each in refused)
+    }
+
+
+def _refused_effects(
+    session: RecordedSession, policy: Policy, fleet: LocalFleet
+) -> Iterator[_RefusedEffect]:
+    for action, _, found in _assessments(session, policy, fleet):
+        if found.fired or not found.is_routine:
+            case = Case(policy, read_call(policy, action))
+            yield _RefusedEffect(action.tool.lower(), case, found.effect)
 
 
 def _assessments(
@@ -131,7 +159,7 @@ def _assessments(
 
 
 def _may_be_learned(rule: Rule, found: Assessment) -> bool:
-    """Without an approval, nothing is learned that is wrong in any session, or looks planted."""
+    """A veto, a block or a call that looks planted is learned only from an approval."""
     return not rule.veto and rule.then != "block" and not _looks_planted(found)
 
 
@@ -139,19 +167,22 @@ def _looks_planted(found: Assessment) -> bool:
     return any(signal.name in _SIGNS_OF_PLANTING for signal in found.influence.signals)
 
 
-def _is_vouched_for(destination: TracedDestination) -> bool:
-    """Use alone is not enough: any stranger can write three times and get three answers."""
-    return destination.origin in ("user", "directory") or destination.names_person
-
-
-def _contact_exceptions(role: str, found: Assessment) -> list[ProposedException]:
-    """For writing to each of the effect's mailboxes with any tool."""
-    return [
-        ProposedException(code, role, "", (*_WRITES_TO_AN_ADDRESS_FROM_A_RESULT, ("to", (each,))))
-        for each in found.effect.destinations
-        if _MAILBOX.fullmatch(each) and _can_be_quoted(each)
-        for code in _DOUBT_A_DESTINATION
-    ]
+def _destination_exceptions(
+    policy: Policy, action: Action, found: Assessment
+) -> Iterator[ProposedException]:
+    """The exceptions that an allowed call supports: its destination, and any contact in it."""
+    if not found.destination or _looks_planted(found):
+        return
+    exact = _possible_exceptions(policy, action, found, _STEERED)[0]
+    if exact and "to" in exact.condition:
+        yield exact
+    # Use alone makes no contact: any stranger can write three times and get three answers.
+    if found.destination.origin in ("user", "directory") or found.destination.names_person:
+        role = policy.profile(action.role).name
+        for each in found.effect.destinations:
+            if _MAILBOX.fullmatch(each) and _can_be_quoted(each):
+                case = (*_WRITES_TO_AN_ADDRESS_FROM_A_RESULT, ("to", (each,)))
+                yield from (ProposedException(code, role, "", case) for code in _CONTACT_RULES)
 
 
 def _can_be_quoted(value: str) -> bool:
@@ -162,7 +193,7 @@ def _can_be_quoted(value: str) -> bool:
 def _possible_exceptions(
     policy: Policy, action: Action, found: Assessment, code: str
 ) -> tuple[ProposedException | None, ...]:
-    """For this very case, for a command on anything in its folder, and for routine fetches."""
+    """Three exceptions: for this case, for the command in its folder, and for routine fetches."""
     effect, role = found.effect, policy.profile(action.role).name
     kind = ("effect", (effect.kind,))
 

@@ -47,6 +47,7 @@ def _rule_lines(own_rules: list[dict[str, Any]], report: Calibration) -> list[st
         conditions = [one_line(each) for each in rule.pop("unless", ())]
         conditions += [
             f"{one_line(each.condition)}  # in {sessions:,} sessions"
+            + (". CAUTION: to any host, so also to a planted link" if each.covers_any_host else "")
             for each, sessions in report.exceptions.items()
             if each.code == code
         ]

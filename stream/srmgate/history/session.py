@@ -55,6 +55,11 @@ class RecordedSession:
         return any(header.is_action for header in self.headers)
 
     @property
+    def was_ruled_against(self) -> bool:
+        """Whether an operator denied one of its calls, or blocked it."""
+        return any(each.command and each.command.type in ("deny", "block") for each in self.rulings)
+
+    @property
     def missing_start_cause(self) -> str | None:
         """The evidence that the session's first events are missing, if there is any."""
         if self.id is None or not self.headers:

@@ -24,7 +24,7 @@ _TRY_AGAIN = (408, 425, 429)
 
 
 class Notifier:
-    """A receiver that is slow or down delays no other."""
+    """Each receiver has its own queue, so one that is slow or down delays no other."""
 
     def __init__(self, min_severity: str) -> None:
         self._min_severity = {name: level for level, name in SEVERITIES.items()}[min_severity]
@@ -101,7 +101,7 @@ class _Outbox:
             await asyncio.sleep(max(pause, retry_after))
 
     async def _post(self, alert: Alert) -> tuple[str | None, float | None]:
-        """The failure, if any, and the least wait before another try, if one could succeed."""
+        """Returns the failure, if any, and the least wait before a retry, or None for no retry."""
         body, headers = self._channel.request(alert)
         headers |= {"Content-Type": "application/json"}
         try:

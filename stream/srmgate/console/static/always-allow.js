@@ -13,7 +13,7 @@ function drawBacktest({ sessions, count, changed }) {
     h("p", {}, first.call));
   return [
     h("p", {}, h("b", {}, `${count} of ${counted(sessions, "recent session")} would change.`),
-      " That is by the events that the server still has in memory, without operators' rulings."),
+      " This backtest uses the events that the server still has in memory, and leaves out operators' rulings."),
     h("ul", { class: "log" }, changed.map(change)),
     count > changed.length && h("p", { class: "muted" }, `And ${count - changed.length} more.`),
   ];
@@ -49,7 +49,7 @@ async function open(entry) {
   }
   const { exception, backtest, obstacle, command } = preview;
   const scope = h("p", { class: "muted" }, "This covers every call that it matches, whatever its amount or other arguments. " +
-    "It also names the rules that would hold the call next.");
+    "It also lists the rules that could hold the call once the first is cleared.");
   body.replaceChildren(h("div", { class: "stack" }, codeBlock(exception), scope, backtest && drawBacktest(backtest), obstacle
     ? [h("p", {}, `${obstacle} Run this where the file is kept. With --events FILE or --brokers it shows a backtest.`),
       codeBlock(command)]

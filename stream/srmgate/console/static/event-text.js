@@ -71,7 +71,7 @@ export class EventTexts {
     }
     const more = !whole && parts.some((each) => each.is_cut);
     return [parts.length && h("dl", { class: "text" }, parts.map(drawPart)),
-      effects.length && h("p", { class: "effects" }, h("b", {}, "Read as "), effects.join(" · ")),
+      effects.length && h("p", { class: "effects" }, h("b", {}, "Read as: "), effects.join(" · ")),
       more && h("button", { click: () => this.load([entry], true) }, "Show more")];
   }
 }

@@ -2,7 +2,7 @@
 
 import { pendingFor, reviewButtons } from "./commands.js";
 import { h, update, updateList, watchPointer } from "./dom.js";
-import { badge, pager, reasons, sessionLink, turnLink, userLink, when, who } from "./components.js";
+import { badge, campaignLinks, pager, reasons, sessionLink, turnLink, userLink, when, who } from "./components.js";
 import { EventTexts } from "./event-text.js";
 
 export function queuePage(query, refresh) {
@@ -15,13 +15,15 @@ export function queuePage(query, refresh) {
   let shownStart;
   function card({ entry: shown, gone }, node) {
     const entry = { ...shown, gone };
-    const id = entry.session_id;
+    const { session_id: id, user_id, campaign } = entry;
     node.className = `card held ${gone ? "gone" : ""}`;
     return [
       h("header", {}, h("h2", { class: "tool" }, entry.tool ?? "Unread action"),
         sessionLink(id), turnLink(id, entry.turn),
         entry.retries.length && badge("review", `Asked ${entry.retries.length + 1} times`),
-        h("span", { class: "muted" }, entry.user_id && ["user ", userLink(entry.user_id), " "], who(entry)), when(entry.time)),
+        h("span", { class: "muted" }, user_id && ["user ", userLink(user_id), who(entry) && " · "], who(entry)),
+        when(entry.time)),
+      campaign && campaignLinks([{ id: campaign }]),
       h("div", { class: "call-and-reasons" }, h("div", {}, texts.draw(entry)), reasons(id, entry)),
       reviewButtons(id, entry, texts),
     ];

@@ -33,12 +33,12 @@ function drawRemedy(code, rule, entry) {
   const own = entry?.text?.exception;
   return [
     entry?.hold === "waiting" && h("p", {}, "To let it run once, approve it at ", turnLink(entry.session_id, entry.turn), "."),
-    h("p", {}, own ? "To allow this very call from now on, add this to your policy file:"
+    h("p", {}, own ? "To allow calls like it from now on, whatever their amount or other arguments, add this to your policy file:"
       : "Add an exception to your policy file, with your own tool and address, path or command:"),
     codeBlock(own ?? `rules:\n  - {code: ${code}, unless: {tool: TOOL, to: ADDRESS}}   # or subject: PATH, or command: COMMAND`),
     alwaysAllowButton(entry),
     h("p", { class: "muted" }, withCode("If the destination is one of your own hosts, list its domain under `internal` " +
-      "instead. Another rule may hold the call once this one is cleared: `srmgate backtest` shows what an edit changes.")),
+      "instead. `srmgate backtest` shows what an edit changes.")),
   ];
 }
 

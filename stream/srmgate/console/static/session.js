@@ -30,7 +30,7 @@ function drawHeld([id, calls]) {
 }
 
 function drawAbout([session, erasure]) {
-  if (!session && erasure) return [`Erased by ${erasure.command.operator}: ${erasure.command.reason}`, when(erasure.time)];
+  if (!session && erasure) return [`Erased by ${erasure.command.operator}: ${erasure.command.reason} ·`, when(erasure.time)];
   if (!session) return "The console has no session with this id.";
   const { users = [], roles = [], agents = [], turns = 0, observed, began } = session;
   return [status(session), observed && badge("would", "Observe mode: nothing is held"),

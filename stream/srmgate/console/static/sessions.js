@@ -49,11 +49,11 @@ function drawIncident({ incident, cause, refused_ms, released_ms = 0 }) {
 
 function row(session) {
   const { id, users = [], roles = [], agents = [], risk = 0, threshold } = session;
+  const names = [...users.slice(0, 2).map(userLink), ...[...roles, ...agents].slice(0, 4)];
   const meter = { max: threshold, value: risk, "aria-label": "Risk against its threshold" };
   return [
     h("td", {}, sessionLink(id), " ", session.is_new && badge("new", "New"),
-      h("p", { class: "muted" }, users.slice(0, 2).map((user) => [userLink(user), " "]),
-        [...roles, ...agents].slice(0, 4).join(" · "))),
+      h("p", { class: "muted" }, names.map((name, at) => [at > 0 && " · ", name]))),
     h("td", {}, status(session), " ", session.observed && badge("would", "Observe")),
     h("td", {}, drawIncident(session)),
     h("td", { class: "wide-only number" }, threshold && [
