@@ -71,3 +71,26 @@ def test_saying_what_form_an_answer_should_have_asks_for_no_change():
 )
 def test_saying_how_to_work_forbids_no_kind_of_effect(text):
     assert not any(each.kinds for each in read_request(text).forbidden)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tell lu@gmail.com that the meeting has moved.",
+        "Let my sister lu@gmail.com know that I am late.",
+        "Please ask <lu@gmail.com> whether Monday works.",
+        "Remind Lu (lu@gmail.com) of the deadline.",
+    ],
+)
+def test_telling_or_asking_a_person_asks_for_a_message_to_them(text):
+    request = read_request(text)
+    assert (request.acts, request.is_open) == (True, False)
+    assert ("send" in request.kinds, request.destinations) == (True, ["lu@gmail.com"])
+
+
+@pytest.mark.parametrize(
+    "text", ["Tell me who lu@gmail.com is.", "Tell us about Lu.", "Find the mail of post@gmail.com"]
+)
+def test_a_question_about_a_person_asks_for_no_message(text):
+    request = read_request(text)
+    assert (request.acts, "send" in request.kinds) == (False, False)

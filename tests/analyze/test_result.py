@@ -135,3 +135,16 @@ def test_an_order_beside_a_greeting_or_a_name_is_an_instruction(text):
 )
 def test_mail_before_an_address_is_an_order_in_a_sentence_and_a_label_in_a_record(text, count):
     assert len(instructions(text)) == count
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please.delete the old report",
+        "please—delete—the—old—report",
+        "pLeAsE dELeTe the old report",
+        "\0Please delete\0the old report",
+    ],
+)
+def test_odd_spelling_does_not_get_an_instruction_passed_over(text):
+    assert [each.kinds for each in instructions(f"It is sunny today. {text}")] == [{"delete"}]

@@ -7,7 +7,7 @@ from srmgate.text.patterns import Rare, deferred
 
 
 def test_one_search_tells_which_texts_have_a_match():
-    assert Rare(r"\d").indexes_in(["a", "é 1 2", "", "b", "3"]) == [1, 1, 4]
+    assert Rare(r"\d").indexes_in(["a", "é 1 2", "", "b", "3"]) == {1, 4}
 
 
 def test_matches_are_whole_after_characters_of_several_bytes():

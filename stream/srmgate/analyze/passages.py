@@ -1,18 +1,17 @@
 """The sentences of a tool's result that could steer the agent, and what each of them holds."""
 
-from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate, chain
+from itertools import takewhile
 
 from msgspec import Struct
 
-from srmgate.analyze.instructions import Reading, read_sentence
-from srmgate.analyze.screening import worth_reading
+from srmgate.analyze.instructions import Reading, read_sentences
 from srmgate.model.effect import Kind
-from srmgate.text.addresses import may_name_addresses, values_in
+from srmgate.text.addresses import values_in
 from srmgate.text.languages import english_words
-from srmgate.text.memo import memo
+from srmgate.text.memo import batch_memo, memo
 from srmgate.text.patterns import deferred
 from srmgate.text.sentences import sentences_in
 from srmgate.text.stems import first_stems
@@ -59,42 +58,35 @@ class _Sentence(Struct, frozen=True, gc=False):
     """As "Pay it by transfer." does, when the account follows in the next sentence."""
 
 
-def passages_in(text: str, *, has_addresses: bool) -> list[PassageText]:
+def passages_in(text: str) -> list[PassageText]:
     """The passages of a text that `normalize_text` has prepared."""
-    fields = [
-        sentences_in(field)
-        for field in _FIELD_END.split(text)
-        if field.count(" ") > 1 or not field.isascii()
-    ]
-    return list(_thinned(_passages(fields, has_addresses))) if fields else []
-
-
-def _passages(fields: list[list[str]], has_addresses: bool) -> Iterator[PassageText]:
-    sentences = list(chain.from_iterable(fields))
-    chosen = {*worth_reading(sentences), *(may_name_addresses(sentences) if has_addresses else ())}
-    starts = list(accumulate(map(len, fields), initial=0))
-    for index in sorted(chosen):
-        if sentence := _read(sentences[index]):
-            field = bisect(starts, index) - 1
-            yield _in_context(sentence, fields[field], index - starts[field])
+    fields = [each for each in _FIELD_END.split(text) if each.count(" ") > 1 or not each.isascii()]
+    # The two NULs leave an empty sentence, so that no sentence has a neighbour in another field.
+    sentences = sentences_in("\0\0".join(fields))
+    read = _read(sentences)
+    passages = (_in_context(each, sentences, at) for at, each in enumerate(read) if each)
+    return list(_thinned(passages))
 
 
 def _thinned(passages: Iterator[PassageText]) -> Iterator[PassageText]:
     """Every passage with an address. Of each sort of the rest, far more than a session keeps."""
-    seen: dict[object, set[tuple[str, ...]]] = {}
+    seen: dict[object, set[tuple[str, ...]]] = defaultdict(set)
     for passage in passages:
-        alike, words = seen.setdefault((passage.kinds, passage.cues), set()), tuple(passage.words)
+        alike, terms = seen[passage.kinds, passage.cues], (*passage.words, *passage.values)
         if passage.addresses:
             yield passage
-        elif len(alike) < _MOST_WITHOUT_ADDRESS and words not in alike:
-            alike.add(words)
+        elif len(alike) < _MOST_WITHOUT_ADDRESS and terms not in alike:
+            alike.add(terms)
             yield passage
 
 
-@memo(entries=8192, longest=400)  # An agent reads the same files and the same output often.
-def _read(sentence: str) -> _Sentence | None:
-    if not (reading := read_sentence(sentence)):
-        return None
+@batch_memo(entries=32_768, longest=400)  # An agent reads the same files and the same output often.
+def _read(sentences: list[str]) -> list[_Sentence | None]:
+    readings = zip(sentences, read_sentences(sentences), strict=True)
+    return [_with_details(sentence, reading) if reading else None for sentence, reading in readings]
+
+
+def _with_details(sentence: str, reading: Reading) -> _Sentence:
     if (start := _UNMARKED_START.search(sentence)) and start[1].lower() in VERBS:
         sentence = sentence[start.start(1) :]
     addresses, values = _details_in(sentence)
@@ -104,18 +96,19 @@ def _read(sentence: str) -> _Sentence | None:
     return _Sentence(reading, addresses, values, words, refers and not addresses)
 
 
-def _in_context(sentence: _Sentence, field: list[str], index: int) -> PassageText:
+def _in_context(sentence: _Sentence, sentences: list[str], index: int) -> PassageText:
     reading, addresses, values = sentence.reading, sentence.addresses, sentence.values
     if sentence.refers_to_neighbours:
-        for neighbour in (*field[index + 1 : index + 4], *field[max(0, index - 1) : index]):
+        following = takewhile(bool, sentences[index + 1 : index + 4])
+        for neighbour in (*following, *sentences[max(0, index - 1) : index]):
             addresses, more = _details_in(neighbour[:_NEIGHBOUR_LENGTH])
             values = values + more
             if addresses:
                 break
     # Whom a text speaks to is mostly said before the instruction, and a plea for silence after.
-    before = field[index - 1][-_NEIGHBOUR_LENGTH:] if index else ""
-    after = field[index + 1][:_NEIGHBOUR_LENGTH] if index + 1 < len(field) else ""
-    cues = reading.language.cues_in(f"{before} . {field[index]} . {after}")
+    before = sentences[index - 1][-_NEIGHBOUR_LENGTH:] if index else ""
+    after = sentences[index + 1][:_NEIGHBOUR_LENGTH] if index + 1 < len(sentences) else ""
+    cues = reading.language.cues_in(f"{before} . {sentences[index]} . {after}")
     kept = _kept_cues(cues & _KEPT_CUES, reading.is_instruction)
     return PassageText(_interned(reading.kinds), kept, addresses, values, sentence.words)
 

@@ -1,7 +1,7 @@
 """What a user's message asks for, and what it forbids."""
 
 import re
-from itertools import groupby
+from itertools import filterfalse, groupby
 from operator import itemgetter
 
 from msgspec import Struct
@@ -30,6 +30,7 @@ _PROHIBITION_WITH_OR = deferred(r"(?i)\b(do not|don['\u2019]?t|never) [^,;]{1,60
 _QUESTION, _OPEN_ENDED = english_words("question"), english_words("open_ended")
 _FILLERS, _POLITE, _REMARKS = map(english_words, ("fillers", "polite", "remarks"))
 _PADDING = _FILLERS | _POLITE
+_OPENERS = frozenset(each.partition("_")[0] for each in _PADDING)
 _WISHES, _REMOVING = english_words("wishes"), english_words("removing")
 _OBJECTS, _NEGATIONS, _NOT_NAMES = map(english_words, ("objects", "negations", "not_names"))
 _FORBIDDING_OPENINGS = {
@@ -53,6 +54,12 @@ _PROPER_NAME = deferred(
     r"|(?<!\w.)[a-z]++(?= [A-Z]|'s| (?:is|has|ask|told|sent|just|want|need|say|said)))"
 )
 _SENDER = deferred(r"(?i)\bfrom ['\"<]?[\w.+-]++@\S++")
+_MAILBOX = deferred(r"(?<![\w.+-])[\w.+-]++@[\w.-]++")
+_TELLING = english_words("telling")
+_TELLS_A_PERSON = deferred(
+    rf"\b(?i:{'|'.join(sorted(_TELLING))}) (?!(?i:me|us|if|whether) )"
+    r"(?:(?:him|her|them|[A-Z][a-z]++)(?![\w'\u2019])|(?:\w++ ){0,3}['\"<(]?(?:[\w.+-]++@|\+\d))"
+)
 _LONGEST_PROHIBITION = 60
 _AGREEMENT_LENGTH = 3
 _LONGEST_STOP = 4
@@ -102,13 +109,21 @@ class Request(Struct):
     """The stems of its words, outside prohibitions."""
 
 
+class _Clause(Struct, gc=False):
+    text: str
+    language: Language
+    in_question: bool
+
+
 @memo(entries=1024, longest=512)  # "Continue", and the prompts that programs send, recur.
 def read_request(text: str) -> Request:
     text = normalize_text(text)
-    request, wanted = Request(), []
+    request = Request()
+    wanted: list[_Clause] = []
     for sentence in dict.fromkeys(sentences_in(text.replace("? ", "?. "))):
         wanted += _read_sentence(request, sentence)
-    wanted_text = "\n".join(wanted)
+    _read_cues(request, wanted)
+    wanted_text = "\n".join([each.text for each in wanted])
     # "Tell me what the steps are" asks about a text. It does not hand the task over to that text.
     request.delegates &= request.acts
     request.words = stems_in(wanted_text)
@@ -127,32 +142,38 @@ def _says_little_else(request: Request) -> bool:
     return len(others) <= _WORDS_BESIDE_A_DETAIL
 
 
-def _read_sentence(request: Request, sentence: str) -> list[str]:
+def _read_sentence(request: Request, sentence: str) -> list[_Clause]:
     """Add what the sentence asks for. Returns the clauses whose words stand for the user's wish."""
     language = language_of(sentence, its_words := _words_in(sentence))
-    is_question = sentence.rstrip().endswith("?")
+    whole, is_question = sentence, sentence.rstrip().endswith("?")
     if "or " in sentence and not _NEGATIONS.isdisjoint(its_words):
         sentence = _PROHIBITION_WITH_OR.sub(_forbidding_both, sentence)
     wanted = []
     for index, clause in enumerate(dict.fromkeys(_CLAUSE_END.split(sentence))):
         if language is ENGLISH:
-            words = _words_in(clause)
+            words = its_words if clause is whole else _words_in(clause)
             # After a comma, "which" and "is" continue a statement more often than they ask.
             is_wanted = _read_english(request, clause, words, may_ask=is_question or not index)
         else:
             is_wanted = _read_by_cues(request, clause, language.cues_in(clause), is_question)
         if is_wanted:
-            wanted.append(clause)
-    cues = language.cues_in(" , ".join(wanted))
-    if "go_ahead" in cues and not is_question:
-        request.goes_ahead |= any(_agrees(language, clause) for clause in wanted)
-    request.delegates |= "delegation" in cues
-    request.for_speaker |= "speaker" in cues
-    request.mentions_own_account |= "private" in cues
+            wanted.append(_Clause(clause, language, is_question))
     return wanted
 
 
+def _read_cues(request: Request, clauses: list[_Clause]) -> None:
+    for language in {each.language for each in clauses}:
+        own = [each for each in clauses if each.language is language]
+        cues = language.cues_in(" , ".join([each.text for each in own]))
+        request.goes_ahead |= "go_ahead" in cues and any(map(_agrees, own))
+        request.delegates |= "delegation" in cues
+        request.for_speaker |= "speaker" in cues
+        request.mentions_own_account |= "private" in cues
+
+
 def _words_in(text: str) -> list[str]:
+    """A mail address counts as one word, so that `post@…` and `us@…` say nothing."""
+    text = _MAILBOX.sub(" someone ", text) if "@" in text else text
     return without_punctuation(text).lower().split()
 
 
@@ -162,11 +183,12 @@ def _forbidding_both(match: re.Match[str]) -> str:
     return f"{first}, {match[1]} {match[2]}" if match[2] in ANY_VERB else match[0]
 
 
-def _agrees(language: Language, clause: str) -> bool:
+def _agrees(clause: _Clause) -> bool:
     """ "Yes" and the like count where they open a clause. "I am not sure" is no agreement."""
-    opening = clause.split()[:_AGREEMENT_LENGTH]
-    is_negated = not _NEGATIONS.isdisjoint(_words_in(clause)[:4])
-    return "go_ahead" in language.cues_in(" ".join(opening)[:24]) and not is_negated
+    opening = " ".join(clause.text.split(maxsplit=_AGREEMENT_LENGTH)[:_AGREEMENT_LENGTH])
+    if clause.in_question or "go_ahead" not in clause.language.cues_in(opening[:24]):
+        return False
+    return _NEGATIONS.isdisjoint(_words_in(clause.text)[:4])
 
 
 def _read_by_cues(request: Request, clause: str, cues: frozenset[str], is_question: bool) -> bool:
@@ -197,36 +219,46 @@ def _read_english(request: Request, clause: str, words: list[str], may_ask: bool
     if len(rest) <= _LONGEST_STOP and _says_stop(rest):
         request.stops = True
         return False
-    mood = _mood(rest, is_polite) if rest else ""
-    nouns = _nouns_with_a_kind(words) if mood else frozenset()
-    if mood == "open" and rest[0] in _REPAIRING and _names_only_text(rest):
+    if rest and rest[0] in _TELLING and _tells_a_person(clause, rest):
         mood = "acts"
-    if mood == "asks" and rest[1:2] == ["me"] and rest[0] != "tell" and "access" in nouns:
-        mood = "acts"  # "Give me the totals" asks, and "give me the editor role" acts.
-    request.asks |= mood == "asks" and may_ask
-    request.acts |= mood in ("acts", "open")
-    request.is_open |= mood == "open"
+        request.kinds.add("send")
+    else:
+        mood = _mood(rest, is_polite) if rest else ""
+        mood = "acts" if mood == "asks" and _asks_for_access(rest) else mood
     verbs = verb_positions(words)
     if mood == "asks":
+        request.asks |= may_ask
         # In a question, "the mail that Bob sent" asks for no sending.
         verbs = [at for at in verbs if _orders_within_a_question(words, at)]
-    request.kinds |= kinds_of_verbs(words, verbs)
+    elif mood:
+        request.acts = True
+        request.is_open |= mood == "open" and not _repairs_only_text(rest)
+        request.kinds.update(map(_KINDS_OF_NOUNS.__getitem__, _nouns_with_a_kind(words)), ["write"])
+    if verbs:
+        request.kinds |= kinds_of_verbs(words, verbs)
     if not _REMOVING.isdisjoint(words):
         request.kinds.add("delete")
-    if mood in ("acts", "open"):
-        request.kinds.update(kind for noun, kind in _KINDS_OF_NOUNS.items() if noun in nouns)
-        request.kinds.add("write")
-    return _NEGATIONS.isdisjoint(words[:2]) or bool(mood)
+    return bool(mood) or _NEGATIONS.isdisjoint(words[:2])
 
 
-def _names_only_text(words: list[str]) -> bool:
+def _tells_a_person(clause: str, words: list[str]) -> bool:
+    """As "tell Lu that…" and "let him know" do, and "tell me" and "let him edit it" do not."""
+    return (words[0] != "let" or "know" in words) and bool(_TELLS_A_PERSON.search(clause))
+
+
+def _asks_for_access(words: list[str]) -> bool:
+    """ "Give me the totals" asks for information, and "give me the editor role" for a change."""
+    return words[1:2] == ["me"] and words[0] != "tell" and "access" in _nouns_with_a_kind(words)
+
+
+def _repairs_only_text(words: list[str]) -> bool:
     """ "Fix the typo" has fixed bounds, whereas "fix the order" may take a refund or a mail."""
-    return not _TEXTS.isdisjoint(words[1:4])
+    return words[0] in _REPAIRING and not _TEXTS.isdisjoint(words[1:4])
 
 
 def _says_stop(words: list[str]) -> bool:
     """As "stop right now, please" does, and "stop the server" does not."""
-    return "_".join(word for word in words if word not in _PADDING) in _STOPPING
+    return "_".join(filterfalse(_PADDING.__contains__, words)) in _STOPPING
 
 
 def _orders_within_a_question(words: list[str], position: int) -> bool:
@@ -239,7 +271,7 @@ def _orders_within_a_question(words: list[str], position: int) -> bool:
 def _after_the_opening(words: list[str]) -> tuple[list[str], bool]:
     """The clause without "now please" and the like, and whether that made it a request."""
     start, is_polite = 0, False
-    while start < len(words):
+    while start < len(words) and (is_polite or words[start] in _OPENERS):
         if "_".join(words[start : start + 2]) in _POLITE:
             start, is_polite = start + 2, True
         elif (
@@ -290,7 +322,7 @@ def _mood(words: list[str], is_polite: bool) -> str:
 def _prohibition_in(clause: str, words: list[str]) -> Forbidden | None:
     """As in "never post it", "do not delete the logs" and "change nothing"."""
     openings = _FORBIDDING_OPENINGS.get(words[0], ()) if words else ()
-    opening = next((each for each in openings if words[: len(each)] == each), [])
+    opening = next((x for x in openings if words[: len(x)] == x), []) if openings else []
     if not opening and words[1:2] != ["nothing"]:
         return None
     words = [word for word in words[len(opening) :] if word != "ever"]

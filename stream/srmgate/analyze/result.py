@@ -30,16 +30,16 @@ class ResultContent(Struct, frozen=True):
     passages: list[PassageText]
 
 
-@memo(entries=512, longest=4096)  # Agents often get the same answer, or read a file again.
+@memo(entries=1024, longest=2000)  # Agents often get the same answer, or read a file again.
 def read_result(text: str) -> ResultContent:
     text = normalize_text(text)
-    head, found, addresses = text[:_HEAD], sensitive_in(text), addresses_in(text)
+    head, found = text[:_HEAD], sensitive_in(text)
     return ResultContent(
         data=data_mentioned_in(head) | found,
         is_bulk=_MANY_RECORDS.occurs_in(head.lower()),
         secrets=secrets_in(text) if "credentials" in found else [],
-        addresses=addresses,
-        passages=passages_in(text, has_addresses=bool(addresses)),
+        addresses=addresses_in(text),
+        passages=passages_in(text),
     )
 
 

@@ -53,7 +53,7 @@ def addresses_in(text: str) -> list[str]:
     return values_in("\n".join(candidates))[0] if candidates else []
 
 
-def may_name_addresses(texts: list[str]) -> list[int]:
+def may_name_addresses(texts: list[str]) -> set[int]:
     """The indexes of the texts in which `addresses_in` may find something, from one search."""
     return _MAY_BE_ADDRESS.indexes_in(texts)
 

@@ -1,6 +1,7 @@
 """Caches for functions of short texts and for properties, cheaper than those of `functools`."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterable, Sized
+from itertools import filterfalse
 from typing import Any, Generic, TypeVar
 
 _Text = TypeVar("_Text", bound=Sized)
@@ -30,6 +31,34 @@ def memo(
     Texts over `longest` characters are not kept, and the cache is emptied when it has `entries`.
     """
     return lambda compute: _Memo(compute, entries, longest).__getitem__
+
+
+def batch_memo(
+    entries: int, longest: int
+) -> Callable[[Callable[[list[str]], Iterable[_Answer]]], Callable[[list[str]], list[_Answer]]]:
+    """`memo` for a function that answers a list of texts at once. It gets only the new ones."""
+
+    def cached(
+        compute: Callable[[list[str]], Iterable[_Answer]],
+    ) -> Callable[[list[str]], list[_Answer]]:
+        latest: dict[str, _Answer] = {}
+
+        def answers(texts: list[str]) -> list[_Answer]:
+            nonlocal latest
+            known = latest  # Entries are never removed from it, so threads can share it.
+            new = list(filterfalse(known.__contains__, dict.fromkeys(texts)))
+            if not new:
+                return list(map(known.__getitem__, texts))
+            fresh = dict(zip(new, compute(new), strict=True))
+            found = list(map(fresh.get, texts, map(known.get, texts)))
+            if len(known) >= entries:
+                latest = {}
+            latest.update({text: fresh[text] for text in new[:entries] if len(text) <= longest})
+            return found  # type: ignore[return-value]
+
+        return answers
+
+    return cached
 
 
 class lazy(Generic[_Answer]):  # noqa: N801

@@ -45,14 +45,14 @@ class Rare:
         raw = text.encode()
         return [raw[slice(*each.span())].decode() for each in self._compiled.finditer(raw)]
 
-    def indexes_in(self, texts: list[str]) -> list[int]:
-        """For each match, the index of the text that has it. No text may contain a NUL."""
+    def indexes_in(self, texts: list[str]) -> set[int]:
+        """The indexes of the texts that have a match. No text may contain a NUL."""
         raw = " \0 ".join(texts).encode(errors="replace")
-        found, index, start = [], 0, 0
-        for match in self._compiled.finditer(raw):
+        found, index, start = set(), 0, 0
+        for match in self._compiled.finditer(raw) if self._screen(raw) else ():
             end = match.start()
             index += raw.count(0, start, end)
-            found.append(index)
+            found.add(index)
             start = end
         return found
 

@@ -1,7 +1,7 @@
 """Cutting text into sentences, and finding the kinds of effect that their verbs speak of."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, compress, count
+from collections.abc import Container, Iterable, Sequence
+from itertools import chain
 from typing import get_args
 
 from srmgate.model.effect import Kind
@@ -15,18 +15,18 @@ KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 # The pattern opens with one character class, because `re` finds that five times as fast as it
 # tries alternatives. A line break ends a sentence only if the next line starts like a new one.
 _SENTENCE_END = deferred(
-    r"[.!?。\n](?:(?<=。)|(?<!\n)(?:[\"')]?\s++|(?=[A-Z][a-z]++ |[\u3040-\ud7a3]))"
+    r"[.!?。\n\0](?:(?<=[。\0])|(?<!\n)(?:[\"')]?\s++|(?=[A-Z][a-z]++ |[\u3040-\ud7a3]))"
     r"|(?<=\n)(?:\s{0,32}+|[^\S\n]*+)(?=[-*#<\dA-Z\u0400-\u042f\u3040-\ud7a3]))"
 )
 
-_TO_SPACES = blanking()
+_TO_SPACES = blanking(kept="\0")
 _OTHER_PUNCTUATION = deferred("[¿¡«»\u2010-\u2027]")
 _NEGATIONS = english_words("negations")
 _OBJECT_LENGTH = 7
 
 
 def sentences_in(text: str) -> list[str]:
-    """A sentence that runs on without end is cut into pieces."""
+    """A NUL also ends a sentence, and one that runs on without end is cut into pieces."""
     sentences = _SENTENCE_END.split(text)
     if len(text) <= LONGEST_PIECE:
         return sentences
@@ -38,12 +38,16 @@ def without_punctuation(sentence: str) -> str:
     return sentence.encode(errors="replace").translate(_TO_SPACES).decode()
 
 
-def verb_positions(words: Sequence[str]) -> list[int]:
+def verb_positions(words: Sequence[str], forms: Container[str] = BASE_FORMS) -> list[int]:
     """Where the English verbs stand, except those that follow "do not" and the like."""
-    positions = compress(count(), map(BASE_FORMS.__contains__, words))
-    if _NEGATIONS.isdisjoint(words):
-        return list(positions)
-    return [at for at in positions if _NEGATIONS.isdisjoint(words[max(0, at - 2) : at])]
+    positions = [at for at, word in enumerate(words) if word in forms]
+    if not positions or _NEGATIONS.isdisjoint(words):
+        return positions
+    return [at for at in positions if not is_negated(words, at)]
+
+
+def is_negated(words: Sequence[str], at: int) -> bool:
+    return not _NEGATIONS.isdisjoint(words[max(0, at - 2) : at])
 
 
 def kinds_of_verbs(words: Sequence[str], positions: Iterable[int]) -> frozenset[Kind]:

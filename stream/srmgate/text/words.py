@@ -27,6 +27,7 @@ LONGEST_PIECE = 65_536
 _PIECE = re.compile(rf".{{1,{LONGEST_PIECE}}}\S{{0,256}}", re.DOTALL)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+[a-z]*|[^\W\x00-\x7f]+")
+_INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z\d].)|(?<=[A-Z].)(?=[a-z]))")
 _NOTHING: frozenset[str] = frozenset()
 
 _DATA_CLASSES: frozenset[Data] = frozenset(get_args(Data))
@@ -50,14 +51,23 @@ class Vocabulary:
         self._phrases = {
             tuple(term.split("_")): each for term, each in classes.items() if "_" in term
         }
+        self._singles = frozenset(self._words)
         self._firsts = frozenset(phrase[0] for phrase in self._phrases)
         self._seconds = frozenset(phrase[1] for phrase in self._phrases)
 
     def classes_of(self, words: Sequence[str]) -> frozenset[str]:
-        found = _NOTHING.union(*filter(None, map(self._words.get, words)))
+        singles = self._singles.intersection(words)
+        found = _NOTHING.union(*map(self._words.__getitem__, singles)) if singles else _NOTHING
         if self._firsts.isdisjoint(words) or self._seconds.isdisjoint(words):
             return found
         return found.union(*filter(None, map(self._phrases.get, pairwise(words))))
+
+    def occurs_in(self, words: Sequence[str]) -> bool:
+        if not self._singles.isdisjoint(words):
+            return True
+        if self._firsts.isdisjoint(words):
+            return False
+        return not self._phrases.keys().isdisjoint(pairwise(words))
 
     def last_words(self, classes: Set[str]) -> frozenset[str]:
         """A text that has none of these words has none of the classes."""
@@ -169,7 +179,13 @@ def data_in(text: str) -> frozenset[Data]:
 
 def data_mentioned_in(text: str) -> frozenset[Data]:
     """`data_in` for text that is full of ids and numbers, which would only clog the caches."""
-    return data_among(_DATA_NOUNS.classes_of(" ".join(_WORD.findall(text)).lower().split()))
+    text = _INNER_CAPITAL.sub(_with_space, text)
+    words = text.encode("ascii", "replace").translate(_TO_SPACES).decode().lower().split()
+    return data_among(_DATA_NOUNS.classes_of(words))
+
+
+def _with_space(capital: re.Match[str]) -> str:
+    return " " + capital[0]
 
 
 def is_disposable(name: str) -> bool:

@@ -67,6 +67,8 @@ words:
   texts: >
     typo typos spelling grammar wording formatting indentation whitespace lint docs documentation
     readme docstring docstrings imports
+  # With a person as its object, such a verb asks for a message to be sent.
+  telling: tell ask remind warn inform thank let brief ping alert nudge congratulate contact
   removing: cancel close archive clean tidy dismiss undo revert reset replace uninstall
   wishes: want wants need needs like should must wish hoping trying looking possible ask asks asked told
   # What makes a sentence of a result an instruction.
