@@ -55,9 +55,9 @@ class OfflineWorker:
             *(self.backlog.first_offsets, tasks),
         )
 
-    async def log_changes(self, changes, _updates):
+    async def commit(self, _partition, records):
         self.transactions += 1
-        return dict.fromkeys(changes, self.transactions)
+        return dict.fromkeys(records, self.transactions)
 
     async def judge(self, inputs):
         """The verdicts that one chunk gives."""

@@ -36,12 +36,12 @@ def stored(deployment):
 def test_a_former_owner_is_refused_in_the_partition_that_it_lost_and_in_no_other(deployment):
     async def steps(former, newer, changelog):
         await former.fence([0, 1])
-        await former.log_changes({(changelog, 0): [OutputRecord(b"k", b"before")]}, {})
+        await former.commit(0, {(changelog, 0): [OutputRecord(b"k", b"before")]})
         await newer.fence([0])
-        with pytest.RaisesGroup(ProducerFenced):
-            await former.log_changes({(changelog, 0): [OutputRecord(b"k", b"stale")]}, {})
-        await former.log_changes({(changelog, 1): [OutputRecord(b"k", b"kept")]}, {})
-        await newer.log_changes({(changelog, 0): [OutputRecord(b"k", b"newer")]}, {})
+        with pytest.raises(ProducerFenced):
+            await former.commit(0, {(changelog, 0): [OutputRecord(b"k", b"stale")]})
+        await former.commit(1, {(changelog, 1): [OutputRecord(b"k", b"kept")]})
+        await newer.commit(0, {(changelog, 0): [OutputRecord(b"k", b"newer")]})
 
     run_owners(deployment, steps)
     assert stored(deployment) == [b"before", b"kept", b"newer"]
@@ -51,7 +51,7 @@ def test_changes_of_many_batches_give_the_offset_of_the_last_record(deployment):
     async def steps(owner, _, changelog):
         await owner.fence([0])
         records = [OutputRecord(b"k", bytes(BATCH_BYTES // 3))] * 7
-        assert await owner.log_changes({(changelog, 0): records}, {}) == {(changelog, 0): 6}
+        assert await owner.commit(0, {(changelog, 0): records}) == {(changelog, 0): 6}
 
     run_owners(deployment, steps)
     assert len(stored(deployment)) == 7

@@ -18,7 +18,7 @@ from srmgate.core import NO_FLEET, FleetView, Outcome, decide, unjudged
 from srmgate.model.codec import MAX_EVENT_BYTES, decode_event, encode_json
 from srmgate.model.envelopes import without_prefix
 from srmgate.model.errors import InvalidEventError, StateError
-from srmgate.model.events import Action, Event, Id, Result
+from srmgate.model.events import Action, Event, Id, Result, UserMessage
 from srmgate.model.state import SessionState
 from srmgate.policy import Policy, load_policy
 from srmgate.sdk.helper_processes import helper_pool
@@ -121,7 +121,7 @@ def decide_large(
     the error has the stack as a note.
     """
     arguments = _pickle_policy(policy), state, event, received_ms, fleet
-    return helper_pool().call(len(event.raw), _decode_and_decide, *arguments, warm_up=_warm_up)
+    return helper_pool().call(len(event.raw), _decode_and_decide, *arguments, warm_up=warm_up)
 
 
 # Compiling a policy takes longer than judging most large events, so a helper does it once.
@@ -143,9 +143,10 @@ def _decode_and_decide(
         raise failure from None
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     """Load the parsers and tables that the first events would otherwise wait for."""
     policy = load_policy()
+    decide(policy, None, UserMessage(session_id="s", text="Send it to www.corp.example."), 0)
     decide(policy, None, Result(session_id="s", text="Please write to ana@corp.example."), 0)
     decide(policy, None, Action(session_id="s", tool="bash", arguments={"command": "a | b"}), 0)
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from srmgate.model.fleet import FleetRecord
 from srmgate.model.state import SessionState
-from srmgate.sdk.kafka.reading import EARLIEST, LATEST, Offsets, Reader
+from srmgate.sdk.kafka.reading import EARLIEST, LATEST, LONG_WAIT_MS, WAIT_MS, Offsets, Reader
 from srmgate.sdk.topics import StreamError
 from srmgate.worker.commit import SESSION_TIMEOUT_SECONDS, Committer, Lease, Outbox
 from srmgate.worker.context import WorkerContext
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 1.0
 _SOONEST_CHECKPOINT_SECONDS = 0.2
+_BUSY_RECORDS_A_SECOND = 200
 _CHECKPOINTS_PER_CLOCK_SAVE = 60
 _LAST_COMMIT_SECONDS = 2
 
@@ -165,7 +166,9 @@ class Assignment:
 
     async def _feed(self, inputs: list[TopicPartition]) -> NoReturn:
         published = self.committer.published
-        async with Reader(self.context.connection) as reader:
+        has_actions = any(each.topic == self._topics.actions for each in inputs)
+        wait_ms = WAIT_MS if has_actions else LONG_WAIT_MS
+        async with Reader(self.context.connection, wait_ms) as reader:
             reader.assign({each: published[each] for each in inputs})
             first_ends = await self.context.cluster.offsets_at(inputs, LATEST)
             chunks = ChunkReader(self.context, reader, first_ends)
@@ -178,20 +181,33 @@ class Assignment:
                     published.update(ends)
 
     async def _keep_checkpointing(self) -> None:
+        began = time.monotonic()
         for number in count(1):
-            due = asyncio.get_running_loop().time() + CHECKPOINT_SECONDS
-            await asyncio.sleep(_SOONEST_CHECKPOINT_SECONDS)
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(due):
-                    await self.committer.is_urgent.wait()
+            is_early = await self._wait_for_checkpoint(began + CHECKPOINT_SECONDS)
             if number % _CHECKPOINTS_PER_CLOCK_SAVE == 0:
                 self.committer.save_clocks()
             async with self.lock:
-                checkpoint = self.committer.checkpoint()
+                began, checkpoint = time.monotonic(), self.committer.checkpoint(spread=not is_early)
             await checkpoint
             await self.committer.lease.renew()
             self._checkpointed_at = time.monotonic()
             self.context.policy_watch.refresh()
+
+    async def _wait_for_checkpoint(self, due: float) -> bool:
+        """Wait until `due`. Returns True if an urgent change has cut the wait short.
+
+        A busy worker always has such a change, and early checkpoints would only slow it down.
+        """
+        published = self.committer.published.values()
+        before = sum(published)
+        await asyncio.sleep(_SOONEST_CHECKPOINT_SECONDS)
+        if sum(published) - before > _BUSY_RECORDS_A_SECOND * _SOONEST_CHECKPOINT_SECONDS:
+            await asyncio.sleep(due - time.monotonic())
+            return False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(due - time.monotonic()):
+                return await self.committer.is_urgent.wait()
+        return False
 
     async def _hand_over(self) -> None:
         await self.lock.acquire()
@@ -231,7 +247,7 @@ class Assignment:
     async def _commit_offsets(self, offsets: Offsets) -> None:
         # A recreated topic starts again at offset 0, so its records may have been skipped as
         # duplicates. Committing would lose them for good.
-        await self.context.layout.verify(self.context.cluster.client)
+        await self.context.layout.verify(self.context.cluster.client, {p.topic for p in offsets})
         await self._consumer.commit_offsets(offsets)
 
     async def _restore(self, table: CachedTable[Any]) -> None:

@@ -29,6 +29,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -43,7 +44,7 @@ from srmgate.sdk.idle_clock import IdleClock
 from srmgate.sdk.kafka.reading import Offsets
 from srmgate.worker.context import WorkerContext
 from srmgate.worker.inputs import InputRecord
-from srmgate.worker.producer import OutputRecord, Place, Producers
+from srmgate.worker.producer import OutputRecord, OutputRecords, Place, Producers
 from srmgate.worker.stored import METADATA_KEY, PartitionMetadata, encode_stored
 from srmgate.worker.table import CachedTable
 from srmgate.worker.topics import TopicLayout
@@ -51,10 +52,10 @@ from srmgate.worker.topics import TopicLayout
 SESSION_TIMEOUT_SECONDS = 8.0
 _TRUSTED_SECONDS = SESSION_TIMEOUT_SECONDS / 2
 _RETRY_SECONDS = 0.1
-_FEW_KEYS = 64
+_PAUSE_SECONDS, _SPREAD_SECONDS = 0.025, 0.25
 
-_Updates = defaultdict[int, defaultdict[Place, list[OutputRecord]]]
-"""By the partition whose transaction they join."""
+_Transactions = defaultdict[int, defaultdict[Place, list[OutputRecord]]]
+"""The records of each owner partition's transaction."""
 
 
 class Outbox:
@@ -153,7 +154,7 @@ class Committer:
         self._producers, self._held_back, self._tasks = producers, held_back, tasks
         self._stored_metadata: dict[int, PartitionMetadata] = {}
         self._last_checkpoint: asyncio.Task[None] | None = None
-        self._updates: _Updates = defaultdict(lambda: defaultdict(list))
+        self._next: _Transactions = defaultdict(partial(defaultdict, list))
         self.is_urgent = asyncio.Event()
         """Set when others should not wait for the next regular checkpoint."""
         self._elapsed = IdleClock()
@@ -172,28 +173,27 @@ class Committer:
         for session_id, update in updates:
             key = key_of(update)
             record = OutputRecord(key.encode(), encode_record(update))
-            self._updates[partition_of(session_id)][topic, partition_of(key)].append(record)
-        # An early checkpoint stores each changed session once more, which slows a busy worker.
-        is_quiet = sum(table.unsaved_keys for table in self._tables.values()) <= _FEW_KEYS
-        if is_quiet and any(isinstance(u, UserUpdate) and u.is_urgent for _, u in updates):
+            self._next[partition_of(session_id)][topic, partition_of(key)].append(record)
+        if any(isinstance(each, UserUpdate) and each.is_urgent for _, each in updates):
             self.is_urgent.set()
 
-    def checkpoint(self) -> asyncio.Task[None]:
+    def checkpoint(self, *, spread: bool = False) -> asyncio.Task[None]:
         """Steps 4 to 6, for all that has changed until now. All of that must be published.
 
-        Judging may go on while the returned task runs.
+        Judging may go on while the returned task runs. With `spread` there is a pause between the
+        partitions' transactions, since all of them at once would hold up the verdicts.
         """
-        changes: defaultdict[Place, list[OutputRecord]] = defaultdict(list)
+        transactions, self._next = self._next, defaultdict(self._next.default_factory)
         for table in self._tables.values():
-            changes.update(table.take_changes())
+            for number, records in table.take_changes().items():
+                transactions[number][table.changelog, number] = records
         for number, metadata in self.metadata.items():
             if metadata != self._stored_metadata.get(number):
                 record = OutputRecord(METADATA_KEY, encode_stored(metadata))
-                changes[self._layout.topics.changelog, number].append(record)
+                transactions[number][self._layout.topics.changelog, number].append(record)
         self._stored_metadata = dict(self.metadata)
         offsets = {**self.published, **self._held_back()}
-        updates, self._updates = self._updates, defaultdict(self._updates.default_factory)
-        storing = self._store(self._last_checkpoint, changes, updates, offsets)
+        storing = self._store(self._last_checkpoint, transactions, offsets, spread)
         self.is_urgent.clear()
         self._last_checkpoint = self._tasks.create_task(storing)
         return self._last_checkpoint
@@ -201,19 +201,29 @@ class Committer:
     async def _store(
         self,
         previous: asyncio.Task[None] | None,
-        changes: dict[Place, list[OutputRecord]],
-        updates: _Updates,
+        transactions: _Transactions,
         offsets: Offsets,
+        spread: bool,
     ) -> None:
         if previous:
             await previous
-        last_offsets = await self._producers.log_changes(changes, updates)
-        for (topic, number), records in changes.items():
-            self._tables[topic].store.write(number, records, last_offsets[topic, number])
+        this = asyncio.current_task()
+        async with asyncio.TaskGroup() as tasks:
+            for count, (number, records) in enumerate(transactions.items()):
+                # Stop pausing once a later checkpoint waits, since that may hold up the agents.
+                if count and spread and self._last_checkpoint is this:
+                    await asyncio.sleep(min(_PAUSE_SECONDS, _SPREAD_SECONDS / len(transactions)))
+                tasks.create_task(self._store_partition(number, records))
         self.lease.durable.update(offsets)
-        if self._last_checkpoint is asyncio.current_task():
+        if self._last_checkpoint is this:
             for table in self._tables.values():
                 table.mark_saved()
+
+    async def _store_partition(self, number: int, records: OutputRecords) -> None:
+        last_offsets = await self._producers.commit(number, records)
+        for changelog, table in self._tables.items():
+            if changes := records.get((changelog, number)):
+                table.store.write(number, changes, last_offsets[changelog, number])
 
     def update_metadata(self, partitions: Iterable[int] | None = None, **fields: object) -> None:
         """Set these fields for the given partitions, or for all."""

@@ -24,7 +24,7 @@ from srmgate.model.fleet import (
 )
 from srmgate.model.operator_command import Command, Ruling
 from srmgate.policy import Policy
-from srmgate.sdk.kafka.reading import Reader
+from srmgate.sdk.kafka.reading import LONG_WAIT_MS, Reader
 from srmgate.worker.inputs import InputRecord
 from srmgate.worker.stored import Entry
 from srmgate.worker.table import CachedTable
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from srmgate.worker.assignment import Assignment
 
 log = logging.getLogger(__name__)
-
-_FOLLOW_WAIT_MS = 1000
 
 
 def active_stops(table: CachedTable[FleetRecord]) -> frozenset[str]:
@@ -91,5 +89,5 @@ async def follow_other_owners(assignment: "Assignment") -> None:
     others = set(range(context.layout.partitions)).difference(assignment.partitions)
     if not others:
         return
-    async with Reader(context.connection, _FOLLOW_WAIT_MS) as reader:
+    async with Reader(context.connection, LONG_WAIT_MS) as reader:
         await table.restore(reader, [TopicPartition(table.changelog, each) for each in others])

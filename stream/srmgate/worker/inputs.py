@@ -17,7 +17,7 @@ from aiokafka import TopicPartition
 from msgspec import Struct
 from msgspec.structs import replace
 
-from srmgate.sdk.kafka.reading import EARLIEST, LATEST, Offsets, Reader
+from srmgate.sdk.kafka.reading import EARLIEST, LATEST, LONG_WAIT_MS, Offsets, Reader
 from srmgate.sdk.kafka.record import Fetched
 from srmgate.sdk.persistence import InputPartition
 from srmgate.worker.context import WorkerContext
@@ -26,7 +26,6 @@ from srmgate.worker.producer import BATCH_BYTES, OutputRecord
 MAX_BUFFERED_RECORDS = 2000
 MAX_BUFFERED_BYTES = 1024 * 1024
 
-_BROADCAST_WAIT_MS = 1000
 # Forwarded records stay in Kafka across upgrades, so a new encoding needs a new header name.
 _ORIGIN_HEADER = "srmgate-origin"
 _ORIGIN = struct.Struct(">16siqq")
@@ -79,7 +78,7 @@ async def follow_broadcast(
     info = context.layout.info[topic]
     sources = {TopicPartition(topic, n): (info.id, n) for n in range(info.partitions)}
     stops = {p: sys.maxsize if ends is None else ends.get(each, 0) for p, each in sources.items()}
-    async with Reader(context.connection, _BROADCAST_WAIT_MS) as reader:
+    async with Reader(context.connection, LONG_WAIT_MS) as reader:
         reader.assign({partition: starts.get(source, 0) for partition, source in sources.items()})
         while unread := [each for each in sources if reader.positions[each] < stops[each]]:
             inputs = [

@@ -9,7 +9,6 @@ at the next checkpoint.
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import zip_longest
@@ -101,27 +100,12 @@ class Producers:
         """Wait for all in-sync replicas to have every record."""
         await _send(self._plain, records)
 
-    async def log_changes(
-        self, changes: OutputRecords, updates: Mapping[int, OutputRecords]
-    ) -> dict[Place, int]:
-        """Commit one transaction for each partition number. Returns the last records' offsets.
-
-        `updates` has further records for each transaction, which may go to any partition.
-        """
-        by_number: defaultdict[int, dict[Place, Sequence[OutputRecord]]] = defaultdict(dict)
-        by_number.update({number: dict(records) for number, records in updates.items()})
-        for place, records in changes.items():
-            by_number[place[1]][place] = records
-        offsets: dict[Place, int] = {}
-
-        async def commit(producer: AIOKafkaProducer, records: OutputRecords) -> None:
-            await producer.begin_transaction()
-            offsets.update(await _send(producer, records))
-            await producer.commit_transaction()
-
-        async with asyncio.TaskGroup() as tasks:
-            for number, of_number in by_number.items():
-                tasks.create_task(commit(self._transactional[number], of_number))
+    async def commit(self, partition: int, records: OutputRecords) -> dict[Place, int]:
+        """Write in one transaction, as the partition's owner. Returns the last records' offsets."""
+        producer = self._transactional[partition]
+        await producer.begin_transaction()
+        offsets = await _send(producer, records)
+        await producer.commit_transaction()
         return offsets
 
     async def _start_owner(self, partition: int) -> AIOKafkaProducer:

@@ -19,6 +19,7 @@ from srmgate.policy import Policy
 from srmgate.sdk.helper_processes import helper_pool
 from srmgate.sdk.kafka.cluster import connection_to, silence_aiokafka
 from srmgate.sdk.kafka.reading import reading
+from srmgate.sdk.large_events import warm_up
 from srmgate.sdk.logs import start_logging
 from srmgate.sdk.metrics import Metrics
 from srmgate.sdk.policy_watch import PolicyWatch
@@ -100,12 +101,13 @@ async def _run_until(stop: asyncio.Event, context: WorkerContext) -> None:
     # Faust logs every start and stop of a service, under the module that subclasses it.
     for name in ("app", "consumer", "table"):
         logging.getLogger(f"srmgate.worker.{name}").setLevel(logging.WARNING)
+    warm_up()
     app, consumer = build_app(context)
     await app.start()
-    # Collect garbage rarely. A chunk creates thousands of objects with no reference cycles, and
-    # each collection would scan them all for nothing.
+    # A collection holds up every verdict while it scans. So scan young objects a few thousand at a
+    # time, which takes a millisecond or two, and the cached sessions hardly ever.
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(5000, 200)
     log.info("Joining the group %s", app.conf.id)
     watches = [
         asyncio.create_task(context.layout.watch(context.cluster.client)),

@@ -22,7 +22,7 @@ from srmgate.sdk.kafka.reading import Offsets, Reader
 from srmgate.sdk.kafka.record import Fetched
 from srmgate.sdk.persistence import MIB, Page, read_page, rocksdb_options
 from srmgate.sdk.topics import StreamError
-from srmgate.worker.producer import OutputRecord, Place
+from srmgate.worker.producer import OutputRecord
 from srmgate.worker.stored import Entry, TableFormat
 from srmgate.worker.topics import TopicLayout
 
@@ -91,10 +91,6 @@ class CachedTable(faust.Table[str, Entry[V]]):
     def __delitem__(self, key: str) -> None:
         self._cache[key], self._changed[key] = Entry(None, {}), None
 
-    @property
-    def unsaved_keys(self) -> int:
-        return len(self._changed)
-
     def is_unsaved(self, key: str) -> bool:
         """Whether the key has a change that is not yet on the disk."""
         return key in self._changed or key in self._saving
@@ -108,12 +104,12 @@ class CachedTable(faust.Table[str, Entry[V]]):
         page, cursor = self.store.read_page(partition, start or prefix, count)
         return [(key[len(prefix) :], raw) for key, raw in page if key.startswith(prefix)], cursor
 
-    def take_changes(self) -> dict[Place, list[OutputRecord]]:
-        """A changelog record for each key that has changed since the last call."""
+    def take_changes(self) -> dict[int, list[OutputRecord]]:
+        """By partition, a changelog record for each key that has changed since the last call."""
         changes, prefix, encode = defaultdict(list), self.format.key_prefix, self.format.dump
         for key, value in self._changed.items():
             record = OutputRecord(prefix + key.encode(), None if value is None else encode(value))
-            changes[self.changelog, self._partition_of(key)].append(record)
+            changes[self._partition_of(key)].append(record)
         self._saving.update(self._changed)
         self._changed = {}
         return changes

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import NoReturn
@@ -35,7 +35,7 @@ HOW_TO_GROW = (
     "A different partition count would separate sessions from their stored state. "
     "For more workers, start them on a new --topic-prefix and send new sessions there."
 )
-_MAX_CHECKS_MISSING = 5
+_WATCH_SECONDS, _MAX_CHECKS_MISSING = 2, 3
 _CREATE_SECONDS = 30
 _SETTING_REFUSED = (InvalidConfigurationError, InvalidRequestError, PolicyViolationError)
 # Kafka never compacts the newest segment, which by default holds up to 1 GiB of old states.
@@ -68,9 +68,9 @@ class TopicLayout(Struct, frozen=True):
         """The changelog partition that stores this key. Its owner judges the session."""
         return _hash(key) % self.info[self.topics.changelog].partitions
 
-    async def verify(self, client: AIOKafkaClient) -> None:
-        """Raise if a topic was deleted, recreated or resized so that the worker cannot go on."""
-        topics, current = self.topics, await describe(client, self.info)
+    async def verify(self, client: AIOKafkaClient, names: Collection[str]) -> None:
+        """Raise if a named topic was deleted, recreated or resized, and the worker must stop."""
+        topics, current = self.topics, await describe(client, names)
         outputs = (topics.verdicts, topics.alerts, topics.rulings, topics.rejected)
         for name, now in current.items():
             before = self.info[name]
@@ -85,20 +85,20 @@ class TopicLayout(Struct, frozen=True):
                 raise StreamError(
                     f"{name} grew from {before.partitions} partitions to {now.partitions}. {advice}"
                 )
-        if missing := [name for name in self.info if name not in current]:
+        if missing := [name for name in names if name not in current]:
             raise UnknownTopicOrPartitionError(missing[0])
 
     async def watch(self, client: AIOKafkaClient) -> NoReturn:
-        """Run `verify` every second.
+        """Run `verify` on all topics, again and again.
 
         This tolerates an unavailable broker. It also tolerates a topic that is missing for a few
         seconds, because a broker may not have heard of a new topic yet.
         """
         misses = 0
         while True:
-            await asyncio.sleep(1)
+            await asyncio.sleep(_WATCH_SECONDS)
             try:
-                await self.verify(client)
+                await self.verify(client, self.info)
                 misses = 0
             except UnknownTopicOrPartitionError as error:
                 if (misses := misses + 1) == _MAX_CHECKS_MISSING:

@@ -30,7 +30,7 @@ STEPS = {
     "published": (Producers, "publish"),
     # This fires inside an open transaction, once the broker has its records.
     "sent": (AIOKafkaProducer, "commit_transaction"),
-    "logged": (Producers, "log_changes"),
+    "logged": (Producers, "commit"),
     # This fires after the first partition is written, so it also tests a half-finished step.
     "stored": (PartitionedStore, "write"),
     "done": (Committer, "_store"),
@@ -78,8 +78,7 @@ def trapped(step, method):
 
     async def after_awaiting(*arguments):
         result = await method(*arguments)
-        if result != {}:  # A checkpoint that wrote nothing must not trigger the trap.
-            trigger(step)
+        trigger(step)
         return result
 
     if step == "sent":

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 Offsets = Mapping[TopicPartition, int]
 
 EARLIEST, LATEST = -2, -1
+WAIT_MS, LONG_WAIT_MS = 100, 1000
+"""How long a fetch waits for records. A long wait costs less CPU, but drains a backlog slower."""
 
 # The most that one read returns per partition. A shutdown or rebalance waits until it is judged.
 _READ_RECORDS, _READ_BYTES = 250, 1024 * 1024
@@ -61,7 +63,7 @@ class Reader:
     """
 
     def __init__(
-        self, connection: Connection, wait_ms: int = 100, isolation: str = "read_committed"
+        self, connection: Connection, wait_ms: int = WAIT_MS, isolation: str = "read_committed"
     ) -> None:
         self._wait_ms = wait_ms
         self._consumer = AIOKafkaConsumer(
