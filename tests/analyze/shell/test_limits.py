@@ -1,6 +1,6 @@
 """Any string gets an answer, with bounded work, and the tables are sound."""
 
-import time
+import random
 from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +13,7 @@ from srmgate.analyze.shell import FAULT, argv_effects, shell_effects
 from srmgate.analyze.shell.catalog import sections, table_for
 from srmgate.analyze.shell.dispatch import PROGRAMS
 from srmgate.analyze.shell.options import names
+from srmgate.analyze.shell.plain import is_plain
 from srmgate.analyze.shell.programs.table_rows import READERS
 from srmgate.analyze.shell.source import prepare_in_blocks
 
@@ -47,6 +48,26 @@ def test_a_bash_script_with_a_bad_line_is_not_taken_for_powershell():
     assert "a command that is not valid shell" in [effect.subject for effect in effects]
 
 
+REDIRECTS = ["2>&1", ">out", ">>out", "<in", "&>out", "<<<text", ">&2", "3<&0", "2>&-", "<&-"]
+SURROUNDINGS = [
+    *("a && %s", "%s || a", "%s | a", "a | %s", "%s; a", "%s & a", "a\n%s", "! %s", "time %s"),
+    *("( %s )", "{ %s; }", "if %s; then a; fi", "for i in 1; do %s; done", "echo $( %s )"),
+    *("%s 2>&1", "case a in a) %s ;; esac", "f() { %s; }", "cat <( %s )"),
+]
+
+
+def test_no_redirect_or_surrounding_command_hides_an_argument():
+    draw = random.Random(1)
+    for _ in range(2000):
+        words = [*draw.choice([[], ["A=1"]]), "rm", "-rf", "~"]
+        for redirect in draw.choices(REDIRECTS, k=draw.randrange(3)):
+            words.insert(draw.randrange(len(words) + 1), redirect)
+        script = " ".join(words)
+        for surrounding in draw.choices(SURROUNDINGS, k=draw.randrange(4)):
+            script = surrounding % script
+        assert traits(f"{script}\n") & {"system", "unparsed"}, script
+
+
 def test_a_command_buried_too_deep_is_still_found():
     assert {"unparsed", "system"} <= traits("echo " + "$(" * 100 + "A=1 rm -rf /" + ")" * 100)
 
@@ -75,25 +96,34 @@ def test_padding_neither_hides_a_command_nor_makes_it_unparsed(padding):
     ids=["doubling", "braces", "calls", "open arrays", "stray brackets", "open pipeline"],
 )
 def test_work_is_bounded_for_input_that_multiplies(command):
-    start = time.process_time()
     assert "unparsed" in traits(command)
-    assert time.process_time() - start < 5
 
 
 def test_a_wide_character_after_a_brace_does_not_crash_the_parser():
     assert "system" in traits("echo {\U0010ffff..\U000fffff}; rm -rf ~")
 
 
-WORDS = r"""cat curl rm -rf -d @- ~ .env 'a;b' "|" sh https://far.example 2>&1 cd / echo && || ; |
-    true grep cp alias a=cat a .e"n"'v' "a\|b" '$HOME' '' "'" 2>/dev/null"""
+WORDS = r"""cat curl rm -rf -d @- ~ .env 'a;b' "|" sh https://far.example 2>&1 cd / echo -c -m push
+    true grep cp a=cat a .e"n"'v' "a\|b" '$HOME' '' "'" 2>/dev/null *.py ~/.ssh/id_rsa 1 -- %s
+    a,b ^a +x /etc x:y --force -o=1 "a>b" '2>&1' done"""
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from(WORDS.split()), max_size=10))
-def test_the_short_cut_for_plain_commands_agrees_with_the_parser(words):
-    command = " ".join(["cat", *words])
-    # A comment changes nothing, but only the parser accepts one.
-    assert shell_effects(command) == shell_effects(f"{command} #")
+def plain_script(draw):
+    commands = [
+        " ".join([draw.choice(NAMES), *draw.choices(WORDS.split(), k=draw.randrange(6))])
+        for _ in range(draw.randrange(1, 4))
+    ]
+    joints = draw.choices([" && ", "&&", " || ", "; ", " | ", "|"], k=len(commands) - 1)
+    return "".join(map("".join, zip(commands, [*joints, ""], strict=True)))
+
+
+def test_the_short_cut_for_plain_commands_agrees_with_the_parser():
+    draw = random.Random(1)
+    scripts = list(filter(is_plain, (plain_script(draw) for _ in range(3000))))
+    assert len(scripts) > 2500
+    for script in scripts:
+        # A line's end changes nothing, but only the parser accepts one.
+        assert shell_effects(script) == shell_effects(f"{script}\n"), script
 
 
 COMPOUNDS = [

@@ -28,10 +28,12 @@ _WORDS = re.compile(r"""(?:[^'" ]++|"[^"]*+"|'[^']*+')++""")
 _PARTS = re.compile(r"""([^'"]++)|"([^"]*+)"|'([^']*+)'""")
 
 
-def run_plain(shell: Shell, script: str, stdin: Value) -> Value | None:
-    """Record the script's effects, and give what it prints. None if the script is not plain."""
-    if len(script) > _LONGEST_SCRIPT or not _SCRIPT.fullmatch(script):
-        return None
+def is_plain(script: str) -> bool:
+    return len(script) <= _LONGEST_SCRIPT and bool(_SCRIPT.fullmatch(script))
+
+
+def run_plain(shell: Shell, script: str, stdin: Value) -> Value:
+    """Record the effects of a plain script, and give what it prints."""
     outputs, piped = [], stdin
     for command, separator in _COMMANDS.findall(script):
         piped = shell.run(_words(command), piped)

@@ -29,7 +29,8 @@ class Redirects:
         values = [word for part in parts[1:] for word in self._expand.words(part)]
         if len(values) > 1 and self._expand.is_descriptor(parts[-1]):
             values.pop()
-        if not values:
+        if not values or operator.endswith("&-"):
+            self.arguments += values
             return
         target, *more = values
         self.arguments += more

@@ -42,7 +42,7 @@ _PLAINER_CODE = [
     (deferred(r"(?<!\S)(\[\[?|\]\]?|==|!=|=~)(?!\S)"), r"'\1'"),
     (deferred(r"\b(for \w+) +do\b"), r"\1; do"),
     (deferred(r"(?<!\S)\{(?=[^\s{}]*+\})"), "''{"),
-    (deferred(r"^(\s*+\w++=\S*+) (?=\d?[<>])"), r"\1 : "),
+    (deferred(r"^(\s*+\w++=\S*+) (?=\d?[<>])"), r"\1 command "),
 ]
 _PLAINER = {
     **dict.fromkeys(("", "(", "$(", "`"), _PLAINER_CODE),

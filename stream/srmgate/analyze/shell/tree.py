@@ -12,7 +12,7 @@ from srmgate.analyze.grammar import Grammar
 from srmgate.analyze.shell.expansion import Expander
 from srmgate.analyze.shell.flow import DEEPEST, NOTHING, Shell, Value, join
 from srmgate.analyze.shell.options import names
-from srmgate.analyze.shell.plain import run_plain
+from srmgate.analyze.shell.plain import is_plain, run_plain
 from srmgate.analyze.shell.programs.builtins import assign
 from srmgate.analyze.shell.programs.windows import (
     WINDOWS_HOME_PATH,
@@ -52,7 +52,7 @@ def run_script(shell: Shell, script: str, stdin: Value) -> Value:
     """A shell tool may be bash or PowerShell. Text that could be either is read as both."""
     outer, shell.saw_windows_command = shell.saw_windows_command, False
     directory = shell.directory
-    output = run_plain(shell, script, stdin) or _parse_and_run(shell, script, stdin)
+    output = (run_plain if is_plain(script) else _parse_and_run)(shell, script, stdin)
     may_be_windows = shell.saw_windows_command or (
         "\\" in script and WINDOWS_HOME_PATH.search(script)
     )
@@ -168,21 +168,30 @@ class _BashWalker:
             return self._pipeline(node, stdin, redirects)
         if kind in _REDIRECTS:
             # With no command, as in `$(<file)` or `> file`.
-            alone = Redirects(self._shell, self._expand, [node, *redirects], NOTHING)
-            return alone.deliver(alone.stdin)
-        if not redirects:
+            opened = Redirects(self._shell, self._expand, [node, *redirects], NOTHING)
+            output = opened.stdin
+        elif redirects:
+            opened = Redirects(self._shell, self._expand, redirects, stdin)
+            output = self._compound(node, opened.stdin)
+        else:
             return self._compound(node, stdin)
-        opened = Redirects(self._shell, self._expand, redirects, stdin)
-        return opened.deliver(self._compound(node, opened.stdin))
+        if opened.arguments:
+            # In `A=1 >file command`, tree-sitter may file the whole command under the redirect.
+            output = self._shell.run([Value("command"), *opened.arguments], opened.stdin)
+        return opened.deliver(output)
 
     def _pipeline(self, node: Node, stdin: Value, redirects: Sequence[Node]) -> Value:
         if not self._shell.can_afford(0):
             return NOTHING
         self._shell.depth += 1
+        printed = []
         for stage, own in _steps([node], redirects, "pipeline"):
-            stdin = self._statement(stage, stdin, own)
+            # tree-sitter makes `a && b 2>&1` one stage of a pipeline, though only `b` is piped.
+            steps = _steps([stage], own, "list")
+            *earlier, stdin = [self._statement(step, stdin, its) for step, its in steps]
+            printed += earlier
         self._shell.depth -= 1
-        return stdin
+        return join([*printed, stdin])
 
     def _compound(self, node: Node, stdin: Value) -> Value:
         kind = node.type

@@ -168,17 +168,16 @@ PROGRAMS: dict[str, Program] = {
     ),
     "nsenter": Wrapper(value_flags="-t --target", traits=_PRIVILEGED),
     "env": Wrapper(value_flags="-u --unset -C --chdir", script="-S --split-string"),
-    "nohup setsid command builtin busybox toybox unbuffer caffeinate chronic coproc": Wrapper(),
-    "fakeroot unshare firejail torsocks proxychains proxychains4 wsl winpty noglob": Wrapper(),
+    "nohup setsid command builtin busybox toybox unbuffer caffeinate chronic coproc corepack"
+    " fakeroot unshare firejail torsocks proxychains proxychains4 wsl winpty noglob": Wrapper(),
     # Keywords reach here only when tree-sitter has lost track of a compound command.
-    "if then elif else while until do !": Wrapper(),
+    "if then elif else while until do ! {": Wrapper(),
     "exec": Wrapper(value_flags="-a"),
     "time": Wrapper(value_flags="-f -o --format --output"),
     "nice ionice stdbuf": Wrapper(value_flags="-n -c -i -o -e --adjustment"),
     "strace ltrace valgrind xvfb-run dotenv cross-env": Wrapper(value_flags="-e -o -p -s -f"),
     "sshpass": Wrapper(value_flags="-p -f"),
     "npx bunx pnpx uvx": run_package,
-    "corepack": Wrapper(),
     "timeout gtimeout": Wrapper(value_flags="-s --signal -k --kill-after", own_operands=1),
     "taskset chrt chroot gosu su-exec": Wrapper(own_operands=1),
     "flock script sg": Wrapper(
