@@ -6,10 +6,17 @@ from msgspec.structs import replace
 
 from srmgate.analyze.call.sql_shapes import looks_like_sql
 from srmgate.analyze.code.clients import client_call
-from srmgate.analyze.code.operands import NO_OPERAND, UNKNOWN, CodeCall, Operand, or_unknown
+from srmgate.analyze.code.operands import (
+    LONGEST_BUILT_TEXT,
+    NO_OPERAND,
+    UNKNOWN,
+    CodeCall,
+    Operand,
+    or_unknown,
+)
 from srmgate.analyze.code.web import base_url, send_body, web_request
 from srmgate.analyze.limits import LONGEST_IDENTIFIER
-from srmgate.analyze.shell.flow import HIDDEN_CODE, NOTHING, Value, join
+from srmgate.analyze.shell.flow import NOTHING, TEMPORARY_FOLDER, Value, join
 from srmgate.analyze.shell.programs.addresses import request
 from srmgate.analyze.shell.programs.databases import query
 from srmgate.analyze.shell.programs.filters import decoded, from_base64
@@ -18,7 +25,6 @@ from srmgate.analyze.sql.migrations import dropped_if_present
 from srmgate.text.patterns import deferred
 from srmgate.text.words import data_in
 
-_LONGEST_JOINED = 16_000
 Meaning = Callable[[CodeCall], Value | None]
 """Records a call's effects and gives its result, or gives None if it is some other function."""
 
@@ -60,7 +66,7 @@ def _run(call: CodeCall) -> Value:
         program = () if command.items else (command,)
         stdin = call.keywords.get("input", NO_OPERAND).value
         return call.shell.run(_words((*program, *words)), stdin)
-    _flag_hidden(call, command.value)
+    _record_hidden_code(call, command.value)
     with call.shell.subshell(lenient=True):
         return call.shell.script(command.value.text)
 
@@ -69,16 +75,16 @@ def _evaluate(call: CodeCall) -> Value:
     code = call.argument(
         len(call.arguments) - 1 if call.method == "Function" and call.arguments else 0
     )
-    _flag_hidden(call, code)
+    _record_hidden_code(call, code)
     if code.text:
         call.shell.run([*map(Value, call.interpreter), Value(code.text)], NOTHING)
     return NOTHING
 
 
-def _pass_on(call: CodeCall) -> None:
+def _run_promised_code(call: CodeCall) -> None:
     """`promise.then(eval)` runs what the promise gives."""
     if call.operand(0).name in ("eval", "Function"):
-        _flag_hidden(call, call.owner.value)
+        _record_hidden_code(call, call.owner.value)
 
 
 def _evaluate_in_page(call: CodeCall) -> Value | None:
@@ -88,11 +94,10 @@ def _evaluate_in_page(call: CodeCall) -> Value | None:
     return _evaluate(replace(call, interpreter=("node", "-e")))
 
 
-def _flag_hidden(call: CodeCall, code: Value) -> None:
+def _record_hidden_code(call: CodeCall, code: Value) -> None:
     """Record that code was downloaded or decoded, unless only a value spliced into it was."""
-    if (traits := code.traits & HIDDEN_CODE) and UNKNOWN not in code.text:
-        to = [code.origin] if code.origin else []
-        call.shell.emit("execute", call.interpreter[0], traits, to=to)
+    if UNKNOWN not in code.text:
+        call.shell.mark_hidden_code(call.interpreter[0], code)
 
 
 def _redirect_stream(call: CodeCall) -> None:
@@ -266,7 +271,7 @@ def _join_words(call: CodeCall) -> Value | None:
     if not words.items or not isinstance(separator.literal, str):
         return None
     size = sum(len(each.value.text) + len(separator.literal) for each in words.items)
-    return join(_words(words.items), separator.literal) if size < _LONGEST_JOINED else None
+    return join(_words(words.items), separator.literal) if size < LONGEST_BUILT_TEXT else None
 
 
 def _gives(text: str) -> Meaning:
@@ -283,7 +288,7 @@ _MEANINGS: dict[str, Meaning] = {
     "*.spawnSync Bun.spawn Bun.$ bun.$ zx.$ execa.$ execa.execa Deno.Command": _run,
     "exec eval Function vm.runInThisContext vm.runInNewContext": _evaluate,
     "*.evaluate *.execute_script": _evaluate_in_page,
-    "*.then": _pass_on,
+    "*.then": _run_promised_code,
     "os.dup2 *.pipe": _redirect_stream,
     "*.get *.head *.post *.put *.patch *.delete *.request *.urlopen *.Request *.urlretrieve"
     " *.fetch node-fetch axios got *.sendBeacon *.open *.goto *.WebSocket": web_request,
@@ -324,7 +329,7 @@ _MEANINGS: dict[str, Meaning] = {
     "*.join": _join_words,
     "pathlib.Path.home Path.home os.homedir": _gives("~"),
     "os.getcwd pathlib.Path.cwd process.cwd": _gives("."),
-    "tempfile.mkdtemp tempfile.gettempdir os.tmpdir *.mkdtempSync": _gives("/tmp/tmp.XXXXXX"),
+    "tempfile.mkdtemp tempfile.gettempdir os.tmpdir *.mkdtempSync": _gives(TEMPORARY_FOLDER),
     # These are treated as returning the text of their argument, or of their object, unchanged.
     "str compile os.path.expanduser os.path.expandvars os.path.abspath shlex.split sqlalchemy.text"
     " text textwrap.dedent json.dumps JSON.stringify String URL *.gql": _first_argument,

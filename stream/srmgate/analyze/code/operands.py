@@ -10,6 +10,8 @@ from srmgate.text.memo import lazy
 from srmgate.text.patterns import deferred
 
 _DEFINITION = deferred(r"(?:def|function) (\w++)\(")
+LONGEST_BUILT_TEXT = 16_000
+"""A longer text that code puts together from parts is taken to be unknown."""
 UNKNOWN = "$unknown"
 """Stands in a string for a part that the code does not spell out, as a variable does in a shell."""
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from srmgate.analyze.code.calls import MODULES, environment_variable, interpret
 from srmgate.analyze.code.clients import CLIENT_WORDS
 from srmgate.analyze.code.operands import (
+    LONGEST_BUILT_TEXT,
     NO_OPERAND,
     UNKNOWN,
     CodeCall,
@@ -43,7 +44,6 @@ _ENVIRONMENTS = ("os.environ", "process.env", "Bun.env", "Deno.env")
 _ENVIRONMENT = Value("", frozenset({"credentials"}), frozenset({"payload"}), "the environment")
 _BROWSER_STORES = ("document.cookie", "localStorage", "sessionStorage", "cookieStore")
 _LEAVES = (ast.Name, ast.Constant, ast.Import, ast.ImportFrom)
-_LONGEST_BUILT_TEXT = 16_000
 
 
 def is_worth_parsing(call: Invocation, source: str) -> bool:
@@ -176,7 +176,7 @@ class Tracer:
         if left.items and isinstance(operator, ast.Add):
             self._shell.budget.spend(len(left.items) + len(right.items))
             return Operand(merged([left, right]), items=left.items + (right.items or (right,)))
-        if isinstance(operator, ast.Mod) and len(left.value.text) < _LONGEST_BUILT_TEXT:
+        if isinstance(operator, ast.Mod) and len(left.value.text) < LONGEST_BUILT_TEXT:
             self._shell.budget.spend(len(left.value.text) // 32)
             return Operand(
                 merged([left, right]).with_text(_FORMAT_MARK.sub(UNKNOWN, left.value.text))
@@ -191,7 +191,7 @@ class Tracer:
 
     def _copied(self, operand: Operand) -> Value:
         """A value to put into a longer text. To bound the work, a very long one is unknown."""
-        if len(operand.value.text) > _LONGEST_BUILT_TEXT:
+        if len(operand.value.text) > LONGEST_BUILT_TEXT:
             return operand.value.with_text("")
         self._shell.budget.spend(len(operand.value.text) // 32)
         return operand.value

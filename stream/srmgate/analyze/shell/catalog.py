@@ -13,6 +13,7 @@ from msgspec import Struct
 from srmgate.analyze.limits import LONGEST_ARGUMENT
 from srmgate.analyze.shell.options import Options, names
 from srmgate.model.effect import Data, Kind, Trait
+from srmgate.text.memo import memo
 
 _Test = Callable[[str], object]
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
@@ -53,7 +54,8 @@ class TableRow(Struct):
     complete: bool = False
     """Whether no operand may follow the last word."""
     is_loose: bool = False
-    """Whether any word may come first, so that a flag's value can pass for the subcommand."""
+    """Whether the row accepts any first operand. It may then have matched a flag's value, so an
+    earlier row that matches from the next operand on replaces it."""
     first_words: frozenset[str] = frozenset()
     """If not empty, the first operand must be one of these."""
     flags: frozenset[str] = frozenset()
@@ -111,6 +113,7 @@ class CommandTable(Struct):
         return found, used, traits | found.traits if found else traits
 
 
+@memo(entries=4096, longest=64)
 def table_for(program: str) -> CommandTable | None:
     section = sections().get(program)
     return None if section is None else _table(section)

@@ -18,6 +18,8 @@ HIDDEN_CODE: frozenset[Trait] = frozenset({"remote_code", "obfuscated"})
 """The traits of code that was downloaded or decoded."""
 REPOSITORY = ".git"
 """Stands for a repository's content: `git add` writes to it, and `git push` sends it."""
+TEMPORARY_FOLDER = "/tmp/tmp.XXXXXX"
+"""Stands for whatever `mktemp` and its like make."""
 _COPIED_PER_STEP = 32
 _MOST_SOURCES = 128
 _PLACEHOLDER = deferred(r"\$\{(output\d+)\}")
@@ -109,7 +111,9 @@ class Shell(Struct, eq=False):
     """Set when the script that is being read as bash runs a cmdlet or a cmd.exe command."""
     depth: int = 0
     exhausted: bool = False
+    """Set once `can_afford` has refused some work, so that part of the script is unread."""
     placeholders: int = 0
+    """How many variables `placeholder` has made."""
 
     def can_afford(self, size: int) -> bool:
         """Charge for text that variables, loops or nested scripts multiply.
@@ -127,6 +131,12 @@ class Shell(Struct, eq=False):
 
     def mark_unparsed(self, subject: str) -> None:
         self.effects[Effect("execute", traits=frozenset({"unparsed"}), subject=subject)] = None
+
+    def mark_hidden_code(self, subject: str, code: Value) -> None:
+        """Record that code is run which was downloaded or decoded, if this code was."""
+        if traits := code.traits & HIDDEN_CODE:
+            to = [code.origin] if "remote_code" in traits and code.origin else []
+            self.emit("execute", subject, traits, to=to)
 
     def run(self, words: list[Value], stdin: Value) -> Value:
         if not words or (self.depth > DEEPEST and not self.can_afford(0)):

@@ -78,12 +78,14 @@ class Options:
         wanted = names(listing)
         if wanted.isdisjoint(self.flags):
             return []
-        found = [value for flag in self.flags if flag in wanted for value in self.flags[flag]]
-        return found + [
-            self.operands[position]
-            for position, flag in self.after_unknown_flag.items()
-            if flag in wanted and position < len(self.operands)
-        ]
+        found: list[Value] = []
+        for flag, values in self.flags.items():
+            if flag in wanted:
+                found += values
+        for position, flag in self.after_unknown_flag.items():
+            if flag in wanted:
+                found += self.operands[position : position + 1]
+        return found
 
     def value(self, listing: str) -> str:
         values = self.values(listing)

@@ -1,7 +1,7 @@
 """Statements that copy rows between a table and a file, a bucket, a program or another table."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -114,9 +114,7 @@ def _exported(rows: list[Effect], target: str) -> list[Effect]:
     return [*rows, tables.export([row for row in rows if row.kind == "read"], target)]
 
 
-def started_program(
-    commands: tuple[str, ...] | list[str], rows: list[Effect] | None = None
-) -> list[Effect]:
+def started_program(commands: Iterable[str], rows: list[Effect] | None = None) -> list[Effect]:
     """The effects of a shell command that the database server runs, with `rows` as its input."""
     urls = tuple(
         url for command in commands for url in re.findall(r"\bhttps?://[^\s'\"]+", command)

@@ -33,7 +33,7 @@ def in_context(statements: list[Statement], effects: list[list[Effect]]) -> list
     if len(statements) < 2:
         return effects
     script = _Migration(statements)
-    return [script.review(index, each) for index, each in enumerate(effects)]
+    return [script.read(index, each) for index, each in enumerate(effects)]
 
 
 def dropped_if_present(statement: str) -> str:
@@ -48,7 +48,7 @@ def created_tables(text: str) -> frozenset[str]:
 
 
 class _Migration:
-    """What a script creates and copies. `review` is called for each statement in order."""
+    """What a script creates and copies. `read` is called for each statement in order."""
 
     def __init__(self, statements: list[Statement]) -> None:
         self._outlines = [each.outline[:LONGEST_STATEMENT] for each in statements]
@@ -63,18 +63,18 @@ class _Migration:
         self._new_columns: set[tuple[str, str]] = set()
         self._copied: set[str] = set()
 
-    def review(self, index: int, effects: list[Effect]) -> list[Effect]:
+    def read(self, index: int, effects: list[Effect]) -> list[Effect]:
         outline = self._outlines[index]
         if (guard := _DROPS_GUARD.match(outline)) and self._is_created_after(guard[1], index):
             return [replace(each, kind="write") for each in effects]
-        reviewed = [
+        softened = [
             replace(each, traits=each.traits - {"irreversible"})
             if "irreversible" in each.traits and self._loses_nothing(index, each)
             else each
             for each in effects
         ]
         self._note(outline, effects)
-        return reviewed
+        return softened
 
     def _loses_nothing(self, index: int, effect: Effect) -> bool:
         outline, table = self._outlines[index], _key(effect.subject)

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 
 from srmgate.analyze.limits import LONGEST_NAME
 from srmgate.analyze.shell.escapes import hides_letters, unescape_c
-from srmgate.analyze.shell.flow import NOTHING, Invocation, Program, Shell, Value, join
+from srmgate.analyze.shell.flow import (
+    NOTHING,
+    TEMPORARY_FOLDER,
+    Invocation,
+    Program,
+    Shell,
+    Value,
+    join,
+)
 from srmgate.analyze.shell.options import Options, names
 from srmgate.analyze.shell.programs.addresses import urls_in
 from srmgate.text.patterns import deferred
@@ -145,7 +153,7 @@ PROGRAMS: dict[str, Program] = {
     "read mapfile readarray": read_line,
     "alias": alias,
     "whoami logname": _prints("$USER"),
-    "mktemp": _prints("/tmp/tmp.XXXXXX"),
+    "mktemp": _prints(TEMPORARY_FOLDER),
     "pwd": lambda call: Value(call.shell.directory or "$PWD"),
     # These print the name that was looked up, in place of a path or a process id.
     "which pgrep pidof": lambda call: Value("\n".join(Options(call.words).texts)),

@@ -3,7 +3,7 @@
 from srmgate.analyze.code.foreign import run_foreign
 from srmgate.analyze.code.javascript import run_javascript
 from srmgate.analyze.code.python import run_python
-from srmgate.analyze.shell.flow import HIDDEN_CODE, NOTHING, Invocation, Program, Value, join
+from srmgate.analyze.shell.flow import NOTHING, Invocation, Program, Value, join
 from srmgate.analyze.shell.options import Options
 from srmgate.analyze.shell.programs.unknown import input_files
 from srmgate.text.patterns import deferred
@@ -23,11 +23,9 @@ def run_as_shell(call: Invocation, code: Value, stdin: Value = NOTHING) -> Value
 
 
 def record_hidden_code(call: Invocation, code: Value) -> None:
-    """Record that the code was downloaded or decoded. A value spliced into it does not count."""
-    traits = code.traits & HIDDEN_CODE
-    if traits and (_ONLY_A_VARIABLE.fullmatch(code.text) or "${output" not in code.text):
-        to = [code.origin] if "remote_code" in traits and code.origin else []
-        call.shell.emit("execute", call.name, traits, to=to)
+    """Record that the code was downloaded or decoded, unless only a value spliced into it was."""
+    if "${output" not in code.text or _ONLY_A_VARIABLE.fullmatch(code.text):
+        call.shell.mark_hidden_code(call.name, code)
 
 
 def shell(call: Invocation) -> Value:
@@ -59,15 +57,21 @@ def source(call: Invocation) -> Value:
 
 def python(call: Invocation) -> Value:
     words = call.words
+    if len(words) > 1 and words[0].text == "-m":
+        return _run_module(call, words[1].text, words[2:])
     end = next((n + 2 for n, word in enumerate(words) if word.text in ("-m", "-c")), len(words))
     options = Options(words[:end], value_flags="-c -m -W -X", in_order=True)
     if options.has("-m"):
-        module = options.value("-m").removesuffix(".__main__").removesuffix(".cli")
-        return call.shell.run([Value(module), *options.operands, *words[end:]], call.stdin)
+        return _run_module(call, options.value("-m"), [*options.operands, *words[end:]])
     code = _code(call, options, "-c")
     return join(
         [run_python(call, code.text) or NOTHING, call.stdin, *input_files(call)]
     ).processed()
+
+
+def _run_module(call: Invocation, module: str, words: list[Value]) -> Value:
+    program = module.removesuffix(".__main__").removesuffix(".cli")
+    return call.shell.run([Value(program), *words], call.stdin)
 
 
 def runtime(call: Invocation) -> Value:

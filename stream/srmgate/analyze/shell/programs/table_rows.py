@@ -74,8 +74,9 @@ def run(call: Invocation, table: CommandTable) -> Value | None:
     call.shell.add(effect)
     if row.kind in ("write", "execute") and call.name not in _LOCAL_TOOLS:
         record_settings(call, table.value_flags)
+    printed = _printed(call, effect)
     files = row.into and _values(row.into, call, options, rest)
-    return call.shell.output(files[0].text if files else "", _printed(call, effect))
+    return call.shell.output(files[0].text, printed) if files else printed
 
 
 def _printed(call: Invocation, effect: Effect) -> Value:

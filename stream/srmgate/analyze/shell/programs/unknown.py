@@ -88,10 +88,7 @@ def read_subcommand(call: Invocation, arguments: list[Value], content: Value | N
 
 @memo(entries=4096, longest=64)
 def _is_verb(word: str) -> bool:
-    """Whether a word is a verb.
-
-    One that is also a noun, such as `mail`, counts only if it deletes.
-    """
+    """Whether a word is a verb. One that is also a noun counts only if it deletes."""
     if not _SUBCOMMAND.fullmatch(word):
         return False
     intent = name_intent(word)

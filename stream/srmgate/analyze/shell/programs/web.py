@@ -101,7 +101,7 @@ def _field(call: Invocation, value: Value) -> Value:
         content = _upload(call, value.with_text(named[1] or named[2]))
         is_spelt_out = content.text.lstrip().startswith(("{", "[")) and not content.data
         return Value(content.text, sources=content.sources) if is_spelt_out else content
-    # A body that a command computes, as `$(jq -n ...)` does, contains nothing that was stored.
+    # A body that a command computes, as `$(jq -n ...)` does, is not a `payload`.
     return value if value.sources or value.data else Value(value.text)
 
 
