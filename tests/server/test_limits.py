@@ -165,3 +165,16 @@ def test_stalled_clients_are_cut_off_and_keep_nobody_out(server, start):
     # A caller that waits for an operator is silent for just as long, and is not cut off.
     assert server.rule(server.token, type="approve", session_id="patient", turn=1)[0] == 200
     assert json.load(waiting.getresponse())["decision"] == "allow"
+
+
+def test_a_client_that_asks_before_it_sends_the_body_gets_both_answers(server):
+    body = json.dumps(session(1, "expects")[0]).encode()
+    head = "POST /v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    head += f"Expect: 100-continue\r\nConnection: close\r\nContent-Length: {len(body)}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE_SECONDS) as connection:
+        connection.sendall(head.encode())
+        assert connection.recv(1 << 16).startswith(b"HTTP/1.1 100 ")
+        connection.sendall(body)
+        headers, _, answer = b"".join(iter(lambda: connection.recv(1 << 16), b"")).partition(b"{")
+    assert headers.startswith(b"HTTP/1.1 200 ")
+    assert json.loads(b"{" + answer)["decision"] == "allow"
