@@ -15,7 +15,7 @@ from aiokafka.protocol.transaction import EndTxnRequest, InitProducerIdRequest
 
 from srmgate.doctor.results import CheckResult, failed, ok, warning
 from srmgate.sdk.kafka.cluster import Connection, describe_group, why_unreachable
-from srmgate.sdk.topics import WORKER_ASSIGNOR, Topics
+from srmgate.sdk.topics import FEW_BROKERS_ADVICE, WORKER_ASSIGNOR, Topics
 
 TRANSACTION_SECONDS = 20
 _TRANSACTION_TIMEOUT_MS = 60_000
@@ -51,9 +51,7 @@ async def check_transactions(client: AIOKafkaClient, topics: Topics) -> CheckRes
     except TimeoutError:
         return failed(
             "transactions",
-            f"No transaction coordinator answered in {TRANSACTION_SECONDS} s. With fewer than "
-            "three brokers, lower transaction.state.log.replication.factor and "
-            "transaction.state.log.min.isr on each.",
+            f"No transaction coordinator answered in {TRANSACTION_SECONDS} s. {FEW_BROKERS_ADVICE}",
         )
     except (KafkaError, NotImplementedError) as error:
         return failed("transactions", f"Kafka refuses them ({error}). {_NO_WORKER_HERE}")

@@ -5,16 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from aiokafka import AIOKafkaClient
 from aiokafka.errors import for_code
-from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
+from aiokafka.protocol.admin import CreateTopicsRequest
 from msgspec.structs import astuple
 
 from srmgate.doctor.acls import topics_for
 from srmgate.doctor.results import CheckResult, failed, ok, warning
-from srmgate.sdk.kafka.cluster import request_any_broker, topic_metadata
+from srmgate.sdk.kafka.cluster import topic_configs, topic_metadata
 from srmgate.sdk.kafka.metadata import TopicMetadata
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES, Topics
 
-_TOPIC_RESOURCE = 2
 _CREATE_TIMEOUT_MS = 10_000
 _LEAST_MESSAGE_BYTES = 1_000_000
 
@@ -32,7 +31,7 @@ async def check_topics(
 ) -> list[CheckResult]:
     needed = topics_for(user, topics, "Read", "Write")
     existing = {name: found[name] for name in needed if not found[name].error_code}
-    configs = await _read_configs(client, list(existing))
+    configs = await topic_configs(client, existing)
     results = []
     if absent := [name for name in needed if found[name].is_absent]:
         results.append(await _check_absent(client, absent, user))
@@ -55,16 +54,6 @@ async def check_topics(
         checked = "have leaders" if len(configs) < len(existing) else "are set up well"
         results.append(ok("topics", f"{', '.join(existing)} {checked}."))
     return results
-
-
-async def _read_configs(client: AIOKafkaClient, names: list[str]) -> dict[str, _Config]:
-    """Topics whose settings this user may not read are left out."""
-    request = DescribeConfigsRequest([(_TOPIC_RESOURCE, name, None) for name in names])
-    return {
-        name: {setting: value for setting, value, *_ in entries if value is not None}
-        for code, _, _, name, entries in (await request_any_broker(client, request)).resources
-        if not code
-    }
 
 
 async def _check_absent(client: AIOKafkaClient, names: list[str], user: str) -> CheckResult:
@@ -109,7 +98,7 @@ def _replicas(topic: TopicMetadata, config: _Config, brokers: int) -> Iterator[C
 
 def _settings(name: str, config: _Config, topics: Topics) -> Iterator[CheckResult]:
     policy = config.get("cleanup.policy")
-    is_changelog = name in (topics.changelog, topics.fleet_changelog)
+    is_changelog = name in topics.changelogs
     if policy and is_changelog and policy != "compact":
         yield failed(
             "topics", "Kafka would in time erase stored state. Set cleanup.policy=compact."
@@ -138,7 +127,7 @@ def _partition_counts(topics: Topics, found: Mapping[str, TopicMetadata]) -> Ite
     counts = {name: len(topic.partitions) for name, topic in found.items()}
     if not (owners := counts.get(topics.changelog)):
         return
-    for name in (topics.forwarded, topics.fleet_updates, topics.fleet_changelog):
+    for name in topics.partitioned_like_changelog:
         if counts.get(name, owners) < owners:
             message = f"give it at least the {owners} partitions of {topics.changelog}."
             yield failed("topics", f"{name}: {message}")

@@ -15,6 +15,12 @@ WORKER_ASSIGNOR = "srmgate"
 MAX_MESSAGE_BYTES = MAX_EVENT_BYTES + 1024 * 1024
 """The largest event, with room for its key, its headers and the batch around it."""
 
+FEW_BROKERS_ADVICE = (
+    "With fewer than three brokers, lower transaction.state.log.replication.factor and "
+    "transaction.state.log.min.isr on each."
+)
+"""The usual cure when Kafka starts no transaction."""
+
 
 class StreamError(SrmgateError):
     """Kafka cannot be reached, or its topics cannot be used as they are."""
@@ -38,6 +44,16 @@ class Topics(Struct, frozen=True):
     def worker_group(self) -> str:
         """The workers' consumer group."""
         return self.actions.removesuffix("actions") + "worker"
+
+    @property
+    def changelogs(self) -> tuple[str, ...]:
+        """The topics that must be compacted. No other may be."""
+        return self.changelog, self.fleet_changelog
+
+    @property
+    def partitioned_like_changelog(self) -> tuple[str, ...]:
+        """The topics that need at least as many partitions as `changelog`."""
+        return self.forwarded, self.fleet_updates, self.fleet_changelog
 
     @classmethod
     def under(cls, prefix: str = DEFAULT_PREFIX) -> "Topics":

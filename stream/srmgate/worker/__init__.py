@@ -5,7 +5,7 @@ has assigned that partition to keeps the session in a RocksDB table. A record th
 other partition is *misrouted*. If another worker owns its session, the record is passed on through
 the *forwarded* topic.
 
-Read `app` first, which has the Faust agent and its table, and then `commit`, which has the order of
-writes. `assignment` runs the worker from one rebalance to the next. Only `consumer` and `table`
-reach into Faust, and `tests/worker/test_faust_assumptions.py` checks what they assume of it.
+Read `app` first, which has the Faust agents and their tables, and then `commit`, which has the
+order of writes. `assignment` runs the worker from one rebalance to the next. Only `consumer` and
+`table` reach into Faust, and `tests/worker/test_faust_assumptions.py` checks what they assume.
 """

@@ -26,7 +26,7 @@ from msgspec import Struct
 
 from srmgate.sdk.kafka.cluster import Connection
 from srmgate.sdk.kafka.producing import discard_producer
-from srmgate.sdk.topics import StreamError
+from srmgate.sdk.topics import FEW_BROKERS_ADVICE, StreamError
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +87,7 @@ class Producers:
         except TimeoutError:
             raise StreamError(
                 f"Kafka completed no transaction in {PROOF_SECONDS} s, and a worker needs them. "
-                "With fewer than three brokers, lower transaction.state.log.replication.factor "
-                "and transaction.state.log.min.isr on each."
+                + FEW_BROKERS_ADVICE
             ) from None
         if not is_fenced:
             raise StreamError(

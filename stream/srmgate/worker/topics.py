@@ -23,8 +23,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from srmgate.core import DAY_MS
-from srmgate.sdk.kafka.cluster import TopicInfo, describe
-from srmgate.sdk.kafka.topic_configs import topic_configs
+from srmgate.sdk.kafka.cluster import TopicInfo, describe, topic_configs
 from srmgate.sdk.persistence import MIB
 from srmgate.sdk.topics import MAX_MESSAGE_BYTES, StreamError, Topics
 from srmgate.worker.context import DEFAULT_PARTITIONS, WorkerSettings
@@ -125,7 +124,7 @@ async def provision(client: AIOKafkaClient, settings: WorkerSettings) -> TopicLa
         found = await _await_topics(client, names)
         # Another worker, or a producer, may have created some of them first.
         _partition_count(topics, found, settings.partitions)
-    for changelog in (topics.changelog, topics.fleet_changelog):
+    for changelog in topics.changelogs:
         await _check_compaction(client, changelog)
     return TopicLayout(topics, found)
 
@@ -152,7 +151,7 @@ def _partition_count(topics: Topics, found: Mapping[str, TopicInfo], wanted: int
         )
     model = changelog or forwarded or found.get(topics.actions)
     count = wanted or (model.partitions if model else DEFAULT_PARTITIONS)
-    for name in (topics.forwarded, topics.fleet_updates, topics.fleet_changelog):
+    for name in topics.partitioned_like_changelog:
         if name in found and found[name].partitions < count:
             raise StreamError(
                 f"{name} has {found[name].partitions} partitions, and needs one for each of "
@@ -168,7 +167,7 @@ def _topic_config(name: str, settings: WorkerSettings, in_sync: int) -> _Config:
         "max.message.bytes": MAX_MESSAGE_BYTES,
         "min.insync.replicas": in_sync,
     }
-    if name in (topics.changelog, topics.fleet_changelog):
+    if name in topics.changelogs:
         config |= {"cleanup.policy": "compact", "segment.bytes": _CHANGELOG_SEGMENT_BYTES}
         # Without these, an expired session could stay in a quiet partition's log for months.
         config |= {"max.compaction.lag.ms": DAY_MS, "delete.retention.ms": _TOMBSTONE_MS}
@@ -255,7 +254,7 @@ async def _await_topics(client: AIOKafkaClient, names: tuple[str, ...]) -> dict[
 
 async def _check_compaction(client: AIOKafkaClient, topic: str) -> None:
     """If the worker's ACLs do not let it read the setting, this passes."""
-    config = (await topic_configs(client, [topic], ["cleanup.policy"])).get(topic, {})
+    config = (await topic_configs(client, [topic])).get(topic, {})
     if (policy := config.get("cleanup.policy", "compact")) != "compact":
         raise StreamError(
             f"{topic} has cleanup.policy={policy}, so Kafka would in time erase "

@@ -21,7 +21,7 @@ from aiokafka.errors import (
     UnsupportedSaslMechanismError,
     for_code,
 )
-from aiokafka.protocol.admin import DescribeGroupsRequest
+from aiokafka.protocol.admin import DescribeConfigsRequest, DescribeGroupsRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from msgspec import Struct
 
@@ -34,6 +34,7 @@ Connection = Mapping[str, Any]
 """The keyword arguments that every aiokafka client takes: the brokers, and any TLS or SASL."""
 
 _CONNECT_SECONDS = 10
+_TOPIC_RESOURCE = 2
 
 
 class TopicInfo(Struct, frozen=True):
@@ -188,6 +189,16 @@ async def describe(client: AIOKafkaClient, topics: Iterable[str]) -> dict[str, T
         elif not topic.is_absent:
             raise for_code(topic.error_code)(name)
     return found
+
+
+async def topic_configs(client: AIOKafkaClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    """The settings of each topic. Those that the ACLs do not let this user read are left out."""
+    request = DescribeConfigsRequest([(_TOPIC_RESOURCE, name, None) for name in topics])
+    return {
+        name: {setting: value for setting, value, *_ in entries if value is not None}
+        for code, _, _, name, entries in (await request_any_broker(client, request)).resources
+        if not code
+    }
 
 
 async def describe_group(client: AIOKafkaClient, group: str) -> GroupInfo | None:

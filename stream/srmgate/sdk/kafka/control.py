@@ -13,15 +13,13 @@ from srmgate.fleet.commands import switches_after
 from srmgate.model.codec import encode_json
 from srmgate.model.fleet import STOPS_KEY, StopSwitch, command_key
 from srmgate.model.operator_command import Command, Ruling
-from srmgate.sdk.kafka.cluster import Connection
+from srmgate.sdk.kafka.cluster import Connection, topic_configs
 from srmgate.sdk.kafka.producing import discard_producer, start_producer
 from srmgate.sdk.kafka.reading import EARLIEST, LATEST, reading
-from srmgate.sdk.kafka.topic_configs import topic_configs
 from srmgate.sdk.remains import remains_in_kafka
 from srmgate.sdk.topics import StreamError, Topics
 
 _decode_ruling = msgspec.json.Decoder(Ruling).decode
-_RETENTION_SETTINGS = ["cleanup.policy", "retention.ms", "segment.ms", "max.compaction.lag.ms"]
 
 
 async def send_command(
@@ -62,8 +60,7 @@ async def send_command(
 
 
 async def _remains(client: AIOKafkaClient, topics: Topics) -> tuple[str, ...]:
-    names = msgspec.structs.astuple(topics)
-    return remains_in_kafka(topics, await topic_configs(client, names, _RETENTION_SETTINGS))
+    return remains_in_kafka(topics, await topic_configs(client, msgspec.structs.astuple(topics)))
 
 
 async def read_stop_switches(connection: Connection, topics: Topics) -> list[StopSwitch]:
