@@ -1,7 +1,9 @@
 """Putting the server together, running it and stopping it."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 import signal
 import socket
 import ssl
@@ -160,10 +162,23 @@ async def _open_kafka_backend(
     from srmgate.sdk.kafka.cluster import connection_to
     from srmgate.server.kafka_backend import KafkaBackend
 
+    _release_large_buffers()
     prefix = settings.topic_prefix
     gate = await stack.enter_async_context(KafkaGate(brokers, topic_prefix=prefix))
     connection, topics = connection_to(brokers), Topics.under(prefix)
     return KafkaBackend(gate, connection, topics, settings.policy, indexer.note_command)
+
+
+def _release_large_buffers() -> None:
+    """Have glibc return each freed buffer of 1 MiB or more to the system.
+
+    aiokafka copies a large event several times as it sends it, on whichever thread is free. By
+    default glibc keeps that memory for each thread, which doubles the server's peak.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        set_option, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        set_option(mmap_threshold, 1 << 20)
+        set_option(trim_threshold, 4 << 20)
 
 
 async def _open_embedded_backend(
