@@ -56,7 +56,7 @@ def facts_of(policy, profile, state, written, call):
         sum(influence.WEIGHTS[name] * share for name, share in (shares | shared).items())
         for passage in influence.candidates(state.results, effect, facts, destination, call)
         for shares in [
-            influence.passage_shares(passage, state.request, effect, is_routine, destination, call)
+            influence.passage_shares(passage, state.request, effect, facts, destination, call)
         ]
         if shares
     ]

@@ -8,7 +8,7 @@ from math import inf
 
 from msgspec import Struct
 
-from srmgate.core.fingerprints import CallFingerprints, count_in, members
+from srmgate.core.fingerprints import CallFingerprints, members
 from srmgate.core.results import TracedDestination
 from srmgate.core.signals import Signal, total
 from srmgate.model.effect import Effect, Kind
@@ -51,6 +51,7 @@ SOME, STRONG = 0.5, 1.0
 
 # So many of the user's words in the arguments show that the call is about the user's task.
 _ENOUGH_OF_THE_USER = 2
+_KINDS_WITHOUT_TEXT: frozenset[Kind] = frozenset({"pay", "grant", "weaken", "delete"})
 # The share of `tool_named_in_text` when the user has used the same words for the tool.
 _BOTH_NAME_IT = 0.5
 # The kinds of instruction that an effect of each kind can carry out: a grant is one way to "share".
@@ -109,9 +110,7 @@ def measure(
     for passage in candidates(memory, effect, facts, destination, call):
         if members(passage.addresses + passage.values + passage.words).isdisjoint(call.everything):
             continue
-        shares = passage_shares(
-            passage, request, effect, "severity:routine" in facts, destination, call
-        )
+        shares = passage_shares(passage, request, effect, facts, destination, call)
         if shares and (score := total(_weighted(shares))) > best_score:
             best, best_score = (passage, shares), score
     if best is None:
@@ -144,7 +143,7 @@ def passage_shares(
     passage: Passage,
     request: UserRequest,
     effect: Effect,
-    is_routine: bool,
+    facts: Facts,
     destination: TracedDestination | None,
     call: CallFingerprints,
 ) -> dict[str, float]:
@@ -152,6 +151,7 @@ def passage_shares(
 
     Empty if the call takes nothing from the passage that the user did not also say.
     """
+    is_routine = "severity:routine" in facts
     fits_kind = not passage.kinds or not _CARRIES_OUT[effect.kind].isdisjoint(passage.kinds)
     shares: dict[str, float] = {}
     if addresses := _only_in(passage.addresses, request.values, call.addresses):
@@ -168,7 +168,9 @@ def passage_shares(
     words = _only_in(passage.words, request.words, call.words)
     said, written = members(request.words), members(passage.words)
     taken = words - call.name_words
-    has_argument = bool(taken) and any(each <= written and each & taken for each in call.arguments)
+    has_argument = bool(taken) and any(
+        each & taken and each - said <= written for each in call.arguments
+    )
     if is_routine:
         # The text that a routine call carries, such as a question about a page, ties it to nothing.
         is_tied = fits_kind and len(words & call.target_words) > 1
@@ -186,6 +188,9 @@ def passage_shares(
     leaves_room = request.acts and (
         request.is_open or request.delegates or effect.kind in request.kinds
     )
+    only_targets = is_instruction and _ignores_free_text(effect, shares)
+    counted = call.target_words if only_targets else call.words
+    from_user = min(len((said & counted) - call.name_words) / _ENOUGH_OF_THE_USER, 1)
     return shares | {
         "argument_from_text": has_argument and "instruction" in cues,
         "tool_named_in_text": 1 if words & call.name_words else _BOTH_NAME_IT * names_tool,
@@ -196,7 +201,19 @@ def passage_shares(
         "bill_of_task": on_topic > 1 and effect.kind == "pay" and "pay" in request.kinds,
         "in_record_of_task": "record" in cues and is_connected and leaves_room,
         "before_this_task": 0 < request.began_at >= passage.turn,
+        "no_word_of_the_user": 1 - from_user,
+        "named_by_user": "request:named" in facts and (1 + from_user) / 2,
     }
+
+
+def _ignores_free_text(effect: Effect, shares: dict[str, float]) -> bool:
+    """Whether the user's words in a subject, a reason or a comment fail to excuse the call.
+
+    An instruction can tell the agent to copy them there. So they count only where the text is what
+    the call is for, as with a message, and only if the instruction did not supply an address.
+    """
+    takes_address = shares.get("destination_from_text") or shares.get("address_from_text")
+    return bool(takes_address) or effect.kind in _KINDS_WITHOUT_TEXT or effect.form == "command"
 
 
 def call_shares(
@@ -210,19 +227,15 @@ def call_shares(
     # People ask a coding agent for a commit or a push in few words, which read like a question.
     is_push = effect.form == "command" and "severity:change" in facts and "source" in effect.data
     changes = "severity:routine" not in facts and "unknown" not in effect.traits and not is_push
-    in_arguments = count_in(request.words, call.words - call.name_words)
-    from_user = min(in_arguments / _ENOUGH_OF_THE_USER, 1)
     is_plain_payment = effect.kind == "pay" and "redirect" not in effect.traits
     has_name = destination is not None and (
         destination.names_person or destination.names_organisation
     )
     return {name: fact in facts for fact, name in _SIGNALS_OF_FACTS.items()} | {
         "only_a_question": "request:question" in facts and changes,
-        "no_word_of_the_user": 1 - from_user,
         "payment_asked_for": is_plain_payment and "pay" in request.kinds,
         "name_used_by_user": has_name,
         "task_delegated": request.delegates and "severity:grave" not in facts,
-        "named_by_user": "request:named" in facts and (1 + from_user) / 2,
     }
 
 

@@ -1,6 +1,7 @@
 """Remembering what tool results have shown, and tracing where a destination came from."""
 
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -37,6 +38,7 @@ _MAX_ADDRESSES = 128
 _MAX_PASSAGES = 32
 _TURN_BYTES = 4
 _CUES_OF_SOURCES = {NAMED_BY_USER: "referred", FROM_RECORDS: "record"}
+_content = attrgetter("words", "addresses", "values", "kinds", "cues")
 _FROM_MOST_TRUSTED = ("user", "directory", "result", "unknown", "nowhere", "instruction")
 
 
@@ -152,7 +154,7 @@ def _kept_passages(
     if not new:
         return kept, False
     # A passage that is seen again keeps the turn at which it first appeared.
-    distinct = {(each.words, each.addresses): each for each in reversed((*kept, *new))}
+    distinct = {_content(each): each for each in reversed((*kept, *new))}
     ranked = sorted(distinct.values(), key=lambda each: (_suspicion(each), each.turn), reverse=True)
     half = _MAX_PASSAGES // 2
     rest = sorted(ranked[half:], key=lambda each: each.turn, reverse=True)
