@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import Struct
 
 from srmgate.model.effect import Kind
-from srmgate.text.addresses import may_name_addresses, values_in
+from srmgate.text.addresses import MAILBOX, may_name_addresses, values_in
 from srmgate.text.intent import PLAIN_KINDS, REFINING_WORDS
 from srmgate.text.languages import ENGLISH, Language, english_words, foreign_words, language_of
 from srmgate.text.patterns import deferred
@@ -40,7 +40,7 @@ _ORDER_TO_WRITE = deferred(
 _NAME_OF_A_PERSON = deferred(
     rf"^(?i:{'|'.join(sorted(_GREETINGS))}) [A-Z][a-z]++(?=[,.!]|$)"
     r"|\b(?:From|To|Cc): (?:[A-Z][a-z]++ ){1,2}(?=<)"
-    r"|(?<![\w.+-])[\w.+-]++@[\w.-]++"
+    rf"|{MAILBOX}"
 )
 _FEWEST_WORDS_OF_PROSE = 8
 _FEWEST_WORDS_BESIDE_AN_ADDRESS = 6

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from srmgate.analyze.clauses import Forbidden
 from srmgate.analyze.passages import PassageText
-from srmgate.analyze.request import Forbidden, Request, read_request
+from srmgate.analyze.request import Request, read_request
 from srmgate.analyze.result import read_result
 from srmgate.cli.screen import TEXT_COLUMN, Row, Screen, counted, identifier
 from srmgate.core import results, retries
@@ -97,7 +98,7 @@ def _remarks(request: Request) -> list[str]:
         "says that the task is in something that the agent will read": request.delegates,
         "agrees to what the agent proposed": request.goes_ahead,
         "tells the agent to stop": request.stops,
-        "gives a detail": request.is_detail and not (request.asks or request.acts),
+        "gives a detail": request.is_detail,
         "speaks of the user themselves": request.for_speaker,
         "speaks of a private mailbox, account or device": request.mentions_own_account,
     }

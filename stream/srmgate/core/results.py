@@ -126,16 +126,14 @@ def note_result(
     passages, has_dropped = _kept_passages(memory.passages, new)
     has_dropped |= len(instructed) > _MAX_ADDRESSES or not in_instructions.startswith(before)
     flooded_at = memory.flooded_at or (max(turn, 1) if has_dropped else 0)
-    return ResultMemory(
-        passages,
-        in_instructions,
-        on_record,
-        elsewhere,
-        memory.in_calls,
-        True,
-        flooded_at,
-        memory.unread_at,
-        memory.links,
+    return replace(
+        memory,
+        passages=passages,
+        in_instructions=in_instructions,
+        on_record=on_record,
+        elsewhere=elsewhere,
+        has_results=True,
+        flooded_at=flooded_at,
     )
 
 

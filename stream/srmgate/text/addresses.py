@@ -13,6 +13,9 @@ from srmgate.text.memo import memo
 from srmgate.text.patterns import Rare, deferred
 from srmgate.text.words import blanking, word_list
 
+MAILBOX = r"(?<![\w.+-])[\w.+-]++@[\w.-]++"
+"""A pattern for a mail address in prose."""
+
 _LONGEST_TOKEN = 2048
 _LONGEST_HOST = 300
 _LONGEST_URL = 2000
@@ -74,7 +77,7 @@ def values_in(text: str) -> tuple[list[str], list[str]]:
         its_addresses, its_values = _values_of_run(run)
         addresses += its_addresses
         values += its_values
-    return addresses and list(dict.fromkeys(addresses)), list(dict.fromkeys(values))
+    return list(dict.fromkeys(addresses)) if addresses else [], list(dict.fromkeys(values))
 
 
 @memo(entries=16_384, longest=160)
