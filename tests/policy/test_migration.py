@@ -70,9 +70,8 @@ def test_every_old_code_is_either_built_in_or_mapped():
 
 
 def test_the_upgrade_reference_names_every_retired_code_beside_its_successor():
-    lines = (
-        (Path(__file__).parents[2] / "docs/upgrade/reference.md").read_text("utf-8").splitlines()
-    )
+    page = Path(__file__).parents[2] / "docs/upgrade/reference.md"
+    lines = page.read_text("utf-8").splitlines()
     rows = [re.findall(r"[\w-]+", line) for line in lines if line.startswith("|")]
     for code, successors in retired_rules().items():
         for successor in successors:

@@ -20,7 +20,7 @@ from mode.threads import WorkerThread
 
 from srmgate.sdk.kafka.cluster import Connection, stop_consumer
 from srmgate.sdk.kafka.reading import Offsets
-from srmgate.sdk.topics import StreamError
+from srmgate.sdk.topics import WORKER_ASSIGNOR, StreamError
 from srmgate.worker.assignment import Assignment, Chunk, Job
 from srmgate.worker.commit import SESSION_TIMEOUT_SECONDS
 from srmgate.worker.context import WorkerContext
@@ -169,7 +169,7 @@ class OwnerAssignor(PartitionAssignor):
     @property
     def name(self) -> str:
         """Kafka keeps a worker that assigns by another rule out of the group."""
-        return "srmgate"
+        return WORKER_ASSIGNOR
 
     def partitions_for_topic(self, _topic: str) -> set[int]:
         return set(range(self._count))
@@ -241,8 +241,8 @@ class GroupThread(AIOKafkaConsumerThread):
             await self._run(check())
         except errors.InconsistentGroupProtocolError:
             raise StreamError(
-                f"the group {self.app.conf.id} has workers of an earlier release, which this one "
-                "could not fence. Stop them all first."
+                f"the group {self.app.conf.id} has workers of an earlier release, and the two "
+                "releases cannot run together. Stop all of those workers, then start this one."
             ) from None
 
     async def on_thread_stop(self) -> None:
