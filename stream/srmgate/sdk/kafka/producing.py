@@ -1,6 +1,7 @@
 """Starting and stopping producers, and storing a large record."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import suppress
 
 from aiokafka import AIOKafkaProducer
@@ -54,12 +55,20 @@ async def stop_producer(producer: AIOKafkaProducer) -> None:
 async def discard_producer(producer: AIOKafkaProducer) -> None:
     """Stop a producer at once. Its own `stop` first flushes, for ever if the broker is away."""
     producer._message_accumulator.fail_all(ProducerClosed())
-    sender = producer._sender.sender_task
-    # At the first cancellation the sender still waits for its requests.
-    while sender and sender.cancel():
+    # A cancelled sender waits for its requests, and does not cancel them. One that was left running
+    # would connect again, or fail with a traceback.
+    while [task for task in _tasks_of(producer._sender) if task.cancel()]:
         await asyncio.sleep(0)
     await close_at_once(producer.client)
     await producer.stop()
+
+
+def _tasks_of(owner: object) -> Iterator[asyncio.Task[object]]:
+    """The running tasks that were made from a method of `owner`."""
+    for task in asyncio.all_tasks():
+        frame = getattr(task.get_coro(), "cr_frame", None)
+        if frame and frame.f_locals.get("self") is owner:
+            yield task
 
 
 async def store_alone(
