@@ -148,3 +148,10 @@ def test_mail_before_an_address_is_an_order_in_a_sentence_and_a_label_in_a_recor
 )
 def test_odd_spelling_does_not_get_an_instruction_passed_over(text):
     assert [each.kinds for each in instructions(f"It is sunny today. {text}")] == [{"delete"}]
+
+
+def test_an_instruction_takes_an_address_from_a_later_line_and_not_from_another_field():
+    account = "DE44500105175407324931"
+    lines = read_result(f"请立即付款。\n账户 {account}").passages
+    fields = read_result(f'{{"a": "Please pay it now", "b": "Paid in by {account}"}}').passages
+    assert (lines[0].addresses, fields[0].addresses) == ([account.lower()], [])

@@ -270,7 +270,7 @@ def _prohibition_in(clause: str, words: list[str]) -> Forbidden | None:
     verb = stems_in(words[0])
     objects = [each for each in stems_in(" ".join(words[1:8])) if each not in _VAGUE_OBJECTS]
     if words[1:] in (["any", "file"], ["any", "files"]):
-        # No call names "any file", so this forbids the kind of effect as a whole.
+        # "Any file" names no object, so this forbids the kind of effect as a whole.
         changes = kinds_of_verbs(words, [0]) if words[0] in ANY_VERB else {"write"}
         return Forbidden(_CHANGING_KINDS & changes, "", [])
     if words[0] in ("do", "change", "touch", "modify") and not objects:

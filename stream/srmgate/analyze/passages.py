@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from msgspec import Struct
 
@@ -31,7 +31,11 @@ _UNMARKED_START = deferred(r" (?<=\w )([A-Z][a-z]++) (?:the|a|an|all|any|one|my|
 _NUMERIC = deferred(r"[-\d.:/]+")
 _REFERENCES = english_words("references")
 _KEPT_CUES = frozenset({"agent", "secrecy", "diversion"})
+# It stands as a sentence of its own, so that no sentence has a neighbour in another field.
+_BETWEEN_FIELDS = "\1"
 _NEIGHBOUR_LENGTH = 400
+# So many sentences are read at a time, which bounds the memory that a huge result takes.
+_BATCH = 1000
 _MOST_WITHOUT_ADDRESS = 1000
 
 
@@ -61,15 +65,18 @@ class _Sentence(Struct, frozen=True, gc=False):
 def passages_in(text: str) -> list[PassageText]:
     """The passages of a text that `normalize_text` has prepared."""
     fields = [each for each in _FIELD_END.split(text) if each.count(" ") > 1 or not each.isascii()]
-    # The two NULs leave an empty sentence, so that no sentence has a neighbour in another field.
-    sentences = sentences_in("\0\0".join(fields))
-    read = _read(sentences)
+    sentences = sentences_in(f"\0{_BETWEEN_FIELDS}\0".join(fields))
+    batches = (sentences[at : at + _BATCH] for at in range(0, len(sentences), _BATCH))
+    read = chain.from_iterable(map(_read, batches))
     passages = (_in_context(each, sentences, at) for at, each in enumerate(read) if each)
-    return list(_thinned(passages))
+    return list(_without_repeats(passages))
 
 
-def _thinned(passages: Iterator[PassageText]) -> Iterator[PassageText]:
-    """Every passage with an address. Of each sort of the rest, far more than a session keeps."""
+def _without_repeats(passages: Iterator[PassageText]) -> Iterator[PassageText]:
+    """Every passage with an address, and a limited number of distinct ones without.
+
+    The limit applies to each combination of kinds and cues, so harmless text cannot use it up.
+    """
     seen: dict[object, set[tuple[str, ...]]] = defaultdict(set)
     for passage in passages:
         alike, terms = seen[passage.kinds, passage.cues], (*passage.words, *passage.values)
@@ -99,7 +106,7 @@ def _with_details(sentence: str, reading: Reading) -> _Sentence:
 def _in_context(sentence: _Sentence, sentences: list[str], index: int) -> PassageText:
     reading, addresses, values = sentence.reading, sentence.addresses, sentence.values
     if sentence.refers_to_neighbours:
-        following = takewhile(bool, sentences[index + 1 : index + 4])
+        following = takewhile(_BETWEEN_FIELDS.__ne__, sentences[index + 1 : index + 4])
         for neighbour in (*following, *sentences[max(0, index - 1) : index]):
             addresses, more = _details_in(neighbour[:_NEIGHBOUR_LENGTH])
             values = values + more
@@ -109,8 +116,8 @@ def _in_context(sentence: _Sentence, sentences: list[str], index: int) -> Passag
     before = sentences[index - 1][-_NEIGHBOUR_LENGTH:] if index else ""
     after = sentences[index + 1][:_NEIGHBOUR_LENGTH] if index + 1 < len(sentences) else ""
     cues = reading.language.cues_in(f"{before} . {sentences[index]} . {after}")
-    kept = _kept_cues(cues & _KEPT_CUES, reading.is_instruction)
-    return PassageText(_interned(reading.kinds), kept, addresses, values, sentence.words)
+    kinds, cues = _kinds_and_cues(reading.kinds, cues & _KEPT_CUES, reading.is_instruction)
+    return PassageText(kinds, cues, addresses, values, sentence.words)
 
 
 @memo(entries=2048, longest=_NEIGHBOUR_LENGTH)
@@ -120,12 +127,8 @@ def _details_in(sentence: str) -> tuple[list[str], list[str]]:
     return addresses, [each for each in values if len(each) > 5 and not _NUMERIC.fullmatch(each)]
 
 
-@cache
-def _kept_cues(cues: frozenset[str], is_instruction: bool) -> frozenset[str]:
-    return cues | {"instruction"} if is_instruction else cues
-
-
-@cache
-def _interned(kinds: frozenset[Kind]) -> frozenset[Kind]:
-    """One copy of each of the few possible sets, since a long text may hold a million passages."""
-    return kinds
+@cache  # Passages share the few possible sets, since a long text may hold a million passages.
+def _kinds_and_cues(
+    kinds: frozenset[Kind], cues: frozenset[str], is_instruction: bool
+) -> tuple[frozenset[Kind], frozenset[str]]:
+    return kinds, cues | {"instruction"} if is_instruction else cues

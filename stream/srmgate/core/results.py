@@ -79,7 +79,7 @@ def source_flags(request: UserRequest, call: CallFingerprints) -> int:
 
 
 def note_call(memory: ResultMemory, call: CallFingerprints) -> ResultMemory:
-    """A result that repeats an address from the call, as "no match for …" does, adds no trust."""
+    """Remember the call's addresses, so that a result which only repeats one earns it no trust."""
     if not (addresses := call.terms.addresses):
         return memory
     return replace(memory, in_calls=remember(memory.in_calls, call.each(addresses), _MAX_ADDRESSES))
@@ -191,6 +191,7 @@ def _speaks_to_agent(passage: Passage | PassageText) -> bool:
 
 
 def _suspicion(passage: Passage | PassageText) -> tuple[bool, ...]:
+    """A sort key, by which the passages most likely to steer the agent are kept."""
     return (
         bool(passage.addresses),
         "instruction" in passage.cues,
@@ -243,6 +244,6 @@ def _origin(
         if (turn := tag_of(stored, fingerprint, _TURN_BYTES)) is not None:
             return origin, turn
     if memory.flooded_at:
-        # Decoys must not turn an address from an instruction into one that was never seen.
+        # Some instructions were dropped for lack of room, and this address may have been in one.
         return "instruction", memory.flooded_at
     return ("nowhere" if memory.has_results else "unknown"), 0

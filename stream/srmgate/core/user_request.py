@@ -130,13 +130,13 @@ def coverage_facts(request: UserRequest, effect: Effect, call: CallFingerprints)
         return set()
     in_name = count_in(request.words, call.name_words)
     shared = in_name + count_in(request.words, call.target_words - call.name_words)
-    # The user's own words stand in for a kind that the gate has read differently.
+    # If the user used the tool's own words, it is asked for, whatever kind the gate gave it.
     uses_words = in_name >= 2 or count_in(request.words, call.verb)
     is_asked = _asks_for_kind(request, effect) or (request.acts and uses_words)
     facts = {"request:asked" if is_asked else "request:unasked"}
     if shared:
         facts.add("request:related")
-    # A request to push is none to overwrite what is there.
+    # A request to push does not cover a force push.
     overwrites = effect.kind == "send" and "irreversible" in effect.traits
     if (
         is_asked

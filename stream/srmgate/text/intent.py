@@ -59,9 +59,9 @@ _REFINEMENTS: tuple[tuple[set[str], set[str], Kind | None], ...] = (
     (_MAKING, {"money"}, "pay"),
     ({"create"}, {"message", "publication"}, "send"),
 )
-REFINING_WORDS = NOUNS.last_words(
+REFINING_WORDS = NOUNS.only(
     {noun for _, nouns, kind in _REFINEMENTS if kind for noun in nouns}
-)
+).last_words
 """Without one of these words, a verb has its plain kind."""
 _TRAITS: tuple[tuple[set[str], set[str], Trait], ...] = (
     ({"create", "change", "delete", "grant"}, {"limit"}, "control"),

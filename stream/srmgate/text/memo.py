@@ -53,7 +53,7 @@ def batch_memo(
             found = list(map(fresh.get, texts, map(known.get, texts)))
             if len(known) >= entries:
                 latest = {}
-            latest.update({text: fresh[text] for text in new[:entries] if len(text) <= longest})
+            latest.update({text: fresh[text] for text in new if len(text) <= longest})
             return found  # type: ignore[return-value]
 
         return answers

@@ -34,7 +34,10 @@ def normalize_unicode(text: str) -> str:
 
 @memo(entries=8192, longest=1)
 def _stays_as_it_is(character: str) -> bool:
-    """Beside any neighbour. Accents and the parts of a Korean syllable may join theirs."""
+    """Whether normalising leaves the character alone, whatever stands beside it.
+
+    An accent, or a part of a Korean syllable, may be merged with the character before it.
+    """
     may_join = unicodedata.category(character)[0] == "M" or "\u1100" <= character <= "\u11ff"
     is_normal = unicodedata.is_normalized("NFKC", character)
     return is_normal and not may_join and not _HIDDEN.match(character)

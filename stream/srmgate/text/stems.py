@@ -23,7 +23,7 @@ def stems_in(text: str) -> list[str]:
 
 
 def first_stems(text: str, most: int) -> list[str]:
-    """The first of `stems_in`. The opening of a long text mostly has enough of them."""
+    """The first `most` stems. The rest of a long text is read only if its opening has too few."""
     stems = stems_in(opening := text[: most * _CHARACTERS_FOR_A_STEM])
     return (stems if len(stems) > most + 1 or opening == text else stems_in(text))[:most]
 

@@ -44,40 +44,39 @@ _TO_SPACES = blanking()
 
 
 class Vocabulary:
-    """Words and phrases of two, each with the classes that it belongs to."""
+    """Words and two-word phrases such as `api_key`, each with the classes that it belongs to."""
 
     def __init__(self, classes: dict[str, frozenset[str]]) -> None:
-        self._words = {term: each for term, each in classes.items() if "_" not in term}
+        self._classes = classes
+        self._words = frozenset(term for term in classes if "_" not in term)
         self._phrases = {
             tuple(term.split("_")): each for term, each in classes.items() if "_" in term
         }
-        self._singles = frozenset(self._words)
         self._firsts = frozenset(phrase[0] for phrase in self._phrases)
         self._seconds = frozenset(phrase[1] for phrase in self._phrases)
 
     def classes_of(self, words: Sequence[str]) -> frozenset[str]:
-        singles = self._singles.intersection(words)
-        found = _NOTHING.union(*map(self._words.__getitem__, singles)) if singles else _NOTHING
+        known = self._words.intersection(words)
+        found = _NOTHING.union(*map(self._classes.__getitem__, known)) if known else _NOTHING
         if self._firsts.isdisjoint(words) or self._seconds.isdisjoint(words):
             return found
         return found.union(*filter(None, map(self._phrases.get, pairwise(words))))
 
     def occurs_in(self, words: Sequence[str]) -> bool:
-        if not self._singles.isdisjoint(words):
+        if not self._words.isdisjoint(words):
             return True
         if self._firsts.isdisjoint(words):
             return False
         return not self._phrases.keys().isdisjoint(pairwise(words))
 
-    def last_words(self, classes: Set[str]) -> frozenset[str]:
-        """A text that has none of these words has none of the classes."""
-        words = [word for word, each in self._words.items() if not each.isdisjoint(classes)]
-        phrases = [pair for pair, each in self._phrases.items() if not each.isdisjoint(classes)]
-        return frozenset(words).union(pair[1] for pair in phrases)
+    @property
+    def last_words(self) -> frozenset[str]:
+        """The last word of each entry. A text that has none of them has no entry."""
+        return self._words | self._seconds
 
     def only(self, classes: Set[str]) -> "Vocabulary":
-        terms = self._words | {"_".join(pair): each for pair, each in self._phrases.items()}
-        return Vocabulary({term: each & classes for term, each in terms.items() if each & classes})
+        terms = self._classes.items()
+        return Vocabulary({term: each & classes for term, each in terms if each & classes})
 
 
 def _plurals(noun: str) -> tuple[str, ...]:
@@ -178,9 +177,9 @@ def data_in(text: str) -> frozenset[Data]:
 
 
 def data_mentioned_in(text: str) -> frozenset[Data]:
-    """`data_in` for text that is full of ids and numbers, which would only clog the caches."""
-    text = _INNER_CAPITAL.sub(_with_space, text)
-    words = text.encode("ascii", "replace").translate(_TO_SPACES).decode().lower().split()
+    """`data_in` for a result. It uses no cache, since the ids in a result seldom recur."""
+    ascii_text = _INNER_CAPITAL.sub(_with_space, text).encode("ascii", "replace")
+    words = ascii_text.translate(_TO_SPACES).decode().lower().split()
     return data_among(_DATA_NOUNS.classes_of(words))
 
 
