@@ -20,6 +20,7 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.corpus import Event, actions_in, with_gate_output
 from benchmarks.speed.processes import SRMGATE, Command, Service, running
+from srmgate.sdk.large_events import LARGE_BYTES
 
 Batches = list[tuple[int, BatchBuilder]]
 
@@ -39,8 +40,13 @@ class Setup:
 
 
 def warm_up_actions(sessions: int) -> list[Event]:
-    action = {"type": "action", "event_id": "e1", "tool": "Bash", "arguments": {"command": "ls"}}
-    return with_gate_output(action | {"session_id": f"hello-{n}"} for n in range(sessions))
+    """The first is large, so that a worker starts its child processes before it is timed."""
+    action = {"type": "action", "event_id": "e1", "tool": "Bash"}
+    commands = ["ls" + " " * LARGE_BYTES, *["ls"] * (sessions - 1)]
+    return with_gate_output(
+        action | {"session_id": f"hello-{number}", "arguments": {"command": command}}
+        for number, command in enumerate(commands)
+    )
 
 
 class Pipeline:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 import srmgate
 from benchmarks.speed.bench import Bench, BenchmarkError
 
@@ -70,9 +72,10 @@ class Service:
             raise _failure(self._command, self._log.read_bytes() or b"it does not answer")
 
     def cpu(self) -> float:
-        """CPU seconds so far, on all threads."""
-        # This is the id of the process's CPU clock on Linux. /proc only has steps of 10 ms.
-        return time.clock_gettime(~self.process.pid << 3 | 2)
+        """CPU seconds so far, on all threads and in the child processes that judge large events."""
+        process = psutil.Process(self.process.pid)
+        # This is the id of a process's CPU clock on Linux. /proc only has steps of 10 ms.
+        return sum(time.clock_gettime(~p.pid << 3 | 2) for p in (process, *process.children()))
 
 
 @contextmanager
