@@ -1,4 +1,4 @@
-"""Two changes to uvicorn's connections: stalled clients are cut off, and an answer is one write."""
+"""Closing the connections of clients that stall. uvicorn itself would wait for them for ever."""
 
 import asyncio
 from collections.abc import Collection
@@ -46,8 +46,6 @@ class LimitedConnection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._has_whole_request, self._header_bytes = False, None
         super().on_headers_complete()
-        if self.scope["method"] == "POST":
-            self.cycle.transport = _HeadersWithBody(self.transport)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         self._has_whole_request, self._header_bytes = True, 0
@@ -77,28 +75,8 @@ class LimitedConnection(HttpToolsProtocol):
         self.transport.abort()
 
 
-class _HeadersWithBody:
-    """A transport that keeps the headers of a successful answer, and sends them with its body.
-
-    uvicorn writes the two apart, which costs a second system call and wakes the client twice.
-    """
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._headers = transport, b""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if not self._headers and data.startswith(b"HTTP/1.1 200 "):
-            self._headers = data
-        else:
-            self._transport.write(self._headers + data)
-            self._headers = b""
-
-
 async def close_stalled(connections: Collection[object]) -> None:
-    """uvicorn would wait for a stalled client for ever. `connections` is its own, changing set."""
+    """Runs for as long as the server does. `connections` is uvicorn's own, changing set."""
     while True:
         await asyncio.sleep(1)
         for connection in _limited(connections):
