@@ -82,3 +82,13 @@ def test_the_longest_session_id_is_whole_so_that_it_can_be_copied(srmgate, tmp_p
     name, path = "x" * MAX_NAME_LENGTH, tmp_path / "alerts.jsonl"
     Session(gate=Gate(alerts=path), role="hr", session_id=name).run("rm -rf /")
     assert f"session {name}, role hr" in srmgate("alerts", "--once", path).output
+
+
+def test_a_stop_switch_is_shown_with_no_role(srmgate, tmp_path):
+    path = tmp_path / "alerts.jsonl"
+    Gate(alerts=path).command(
+        {"type": "stop", "target": "tool:pay", "operator": "ana", "reason": "Fraud"}
+    )
+    heading, message, *_ = srmgate("alerts", "--once", path).output.splitlines()
+    assert heading.endswith("RULING  session (none)")
+    assert "ana stopped the tool pay" in message

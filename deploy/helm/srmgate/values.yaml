@@ -41,7 +41,7 @@ worker:
   # To rotate it, list the earlier ones in `old-secrets`: see docs/security.md.
   fingerprintSecret: ""
   storage: {size: 10Gi, className: ""}
-  # A worker judges on one core, and large events in helper processes, which can take 800 MB.
+  # A worker judges on one core, and large events in child processes, which can take 800 MB.
   resources:
     requests: {cpu: 500m, memory: 512Mi}
     limits: {memory: 2Gi}

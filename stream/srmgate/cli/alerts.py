@@ -127,9 +127,9 @@ def _alert_lines(screen: Screen, alert: Alert) -> list[str]:
     when = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(seconds))
     grade = SEVERITIES.get(alert.severity_id, "unknown").upper() if alert.is_alert else "RULING"
     style: Style = "bold" if not alert.is_alert else "block" if alert.severity_id > 3 else "review"
-    who = [f"session {identifier(about.session_id or '(none)')}", f"role {identifier(about.role)}"]
-    who += [f"agent {identifier(about.agent_id)}"] if about.agent_id else []
-    lines = [f"{when}  {screen.paint(grade, style)}  {', '.join(who)}"]
+    ids = {"session": about.session_id or "(none)", "role": about.role, "agent": about.agent_id}
+    who = ", ".join(f"{name} {identifier(value)}" for name, value in ids.items() if value)
+    lines = [f"{when}  {screen.paint(grade, style)}  {who}"]
     if not alert.is_alert:
         return [*lines, *screen.paragraph(alert.message, _INDENT, mask=redact_known), ""]
     lines += screen.paragraph(info.title, _INDENT)
