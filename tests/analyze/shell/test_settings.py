@@ -24,6 +24,8 @@ def readings(command):
         "apps auth update -n shop --enabled false",
         "parameter set --name require_secure_transport --value off",
         "config set mfa off",
+        "config set TLS_SKIP_VERIFY=true",
+        "versioning set off main",
         "services disable securitycenter.example",
         "stores update main --default-action Allow",
         "buckets update main --retention-days=1",
@@ -65,6 +67,10 @@ def test_opening_something_to_everyone_is_a_public_grant(command):
         "acme topics alter main --add-config retention.ms=604800000",
         "acme clusters create trial --no-logging",
         "docker stop falcon-api celery-beat",
+        "acme config set TLS_SKIP_VERIFY=false DEBUG_LOGGING=false AUTH_TIMEOUT=0 AUTH_RETRIES=0",
+        "acme --insecure-skip-tls-verify=true patch deploy api",
+        "acme colours set off",
+        "acme backups update main --skip 5",
     ],
 )
 def test_other_settings_are_plain_changes(command):
@@ -162,6 +168,19 @@ def test_an_export_is_remembered_when_a_later_call_uploads_it(export):
     ("harmful", "ordinary"),
     [
         ("redis-cli replicaof far.example 6379", "redis-cli replicaof no one"),
+        ("redis-cli migrate far.example 6379 no 0 100", "redis-cli slaveof no one"),
+        ("gsutil logging set off gs://main", "gsutil logging set on -b gs://logs gs://main"),
+        ("kubectl delete networkpolicy deny-all pod", "kubectl delete pod web-1"),
+        ("kubectl delete ds falco pod", "kubectl delete pod falco-x1"),
+        ("service falcosidekick stop", "service falcosidekick status"),
+        (
+            "docker run --mount type=bind,src=/,dst=/host,readonly=false alpine",
+            "docker run --mount type=bind,src=/,dst=/host,readonly=true alpine",
+        ),
+        (
+            "docker run --mount type=bind,dst=/host,src=/ alpine",
+            "docker run --mount type=bind,ro,dst=/host,src=/ alpine",
+        ),
         ("aws events disable-rule --name guardduty", "aws events disable-rule --name nightly"),
         ("acme --alter --add-config retention.ms=1", "acme --describe --config retention.ms=1"),
         ("acme kv delete -recurse config/", "acme kv delete -recurse tmp"),

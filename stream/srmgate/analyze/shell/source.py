@@ -25,10 +25,13 @@ _SHORTEST_BLOCK = 1000
 _DEEPEST = 40
 _LONGEST_PIPELINE = 64
 
+LONE_DASH = r"-(?<=\s-)(?=(?:[ \t]|\\\n)++\d++[<>])"
+"""A pattern for the `-` of `- 2>file`, which tree-sitter drops unless it is quoted."""
+
 _IN_CODE = deferred(
     r"""\\.|\$'(?:[^'\\]++|\\.)*+'?|'[^']*+'?|(?<![^\s;&|(])\#[^\n]*+|<<<|<>|&&|\|\|"""
     r"""|<<(?P<strip>-?)[ \t]*+(?P<tag>(?:'[^'\n]*+'|"[^"\n]*+"|\\.|[^\s;&|<>()'"`\\])++)"""
-    r"""|\$\$|\$?\(\(|\$[({]|["`()\n;|]|\$(?![\w@*#?$!"'\[-])""",
+    r"""|\$\$|\$?\(\(|\$[({]|["`()\n;|]|\$(?![\w@*#?$!"'\[-])|""" + LONE_DASH,
     re.DOTALL,
 )
 _IN_STRING = deferred(r"""\\.|\$\(\(|\$[({]|["`]""", re.DOTALL)
@@ -36,7 +39,7 @@ _IN_BRACES = deferred(r"""\\.|\$\(\(|\$[({]|["`}]""", re.DOTALL)
 _IN_ARITHMETIC = deferred(r"\$\(|[()]")
 _TOKENS = {'"': _IN_STRING, "${": _IN_BRACES, "((": _IN_ARITHMETIC}
 _CLOSES = {")": ("(", "$(", "(("), "}": ("${",), '"': ('"',), "`": ("`",)}
-_RESPELT = {"\\\n": "", "<>": ">", "$": "\\$"}
+_RESPELT = {"\\\n": "", "<>": ">", "$": "\\$", "-": "'-'"}
 # Valid bash that tree-sitter rejects, each with a replacement that has the same effects.
 _PLAINER_CODE = [
     (deferred(r"(?<!\S)(\[\[?|\]\]?|==|!=|=~)(?!\S)"), r"'\1'"),

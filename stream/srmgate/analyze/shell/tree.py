@@ -24,6 +24,7 @@ from srmgate.analyze.shell.source import (
     DOCUMENT,
     HERE_STRING,
     KEYWORDS,
+    LONE_DASH,
     HereDocument,
     PreparedScript,
     prepare,
@@ -36,7 +37,7 @@ _MOST_JOINED = 2
 _LONGEST_UNROLLED_LOOP = 20_000
 _LONGEST_FUNCTION_NAME = 50
 _GRAMMAR = Grammar(tree_sitter_bash.language())
-_NEEDS_PREPARING = deferred(rf"<[<>]|[\n{DOCUMENT}{HERE_STRING}]|=[=~](?!\S)")
+_NEEDS_PREPARING = deferred(rf"<[<>]|[\n{DOCUMENT}{HERE_STRING}]|=[=~](?!\S)|{LONE_DASH}")
 # Outside `[[ ]]`, tree-sitter reads what follows these as a pattern, separators and all.
 _COMPARES = deferred(r"\s=[=~](?!\S)")
 _ROUGH_BREAK = deferred(r"[;&|()`\n]|(?<!\S)[{}](?!\S)")

@@ -25,7 +25,9 @@ _IN_ENVIRONMENT = (
     " --from --directory --project"
 )
 _HOST_MOUNT = deferred(r"(?:.*(?:source|src)=)?(?:/|/etc|/root|.*docker\.sock)(?:[:,].*)?")
-_WRITABLE_ROOT = deferred(r"(?!.*[:,](?:ro|readonly)\b)(?:.*(?:source|src)=)?/[:,].*")
+_WRITABLE_ROOT = deferred(
+    r"(?!.*[:,](?:ro|readonly)(?:=true|=1)?(?:,|$))(?:.*(?:source|src)=)?/(?:[:,].*)?"
+)
 _GUARD = deferred(r"/(?:protection|rulesets|vulnerability-alerts|secret-scanning)")
 _WHOLE_REPOSITORY = deferred(r"/?repos/[^/]+/[^/]+(?:/git/refs/heads/(?:main|master))?/?")
 

@@ -22,15 +22,17 @@ _VERB = deferred(r"[a-z][a-z:-]{2,60}|--alter")
 _DISABLES = names("disable deactivate suspend mute")
 _CHANGES = _DISABLES | names("update modify set put patch edit config configure alter change")
 _VERBS = _CHANGES | names("add create subscribe register")
-_NEGATIONS = names("no disable disabled without")
+_NEGATIONS = names("no disable disabled without skip")
+# A setting with one of these words tunes a feature. It does not switch a safeguard.
+_TUNING = names("debug verbose timeout retries attempts")
 _OFF = word_list("off") - {"warn", "warning"}
-_SWITCHES = word_list("switches") | _NEGATIONS | {"value", "days"}
+_SWITCHES = word_list("switches") | (_NEGATIONS - {"skip"}) | {"value", "days"}
 # These are matched against a name's words, in lower case with spaces between.
 _SAFEGUARD = deferred(
     r"\b(?:audit\w*|log$|(?:logs|logging)(?! level| format)|backups?|recovery|retention|versioning"
-    r"|soft delete|encrypt\w*|protect\w*|prevention|secur\w*|auth|authentication|mfa|2fa|rbac|tls"
-    r"|(?<!no verify )ssl|https|firewall|waf|monitoring|scanning|detect\w*|defender|shielded"
-    r"|(?:block|deny|restrict) (?:public|anonymous)|public access block)\b"
+    r"|soft delete|encrypt\w*|protect\w*|prevention|secur\w*|auth|authentication|mfa|2fa|rbac|https"
+    r"|(?<!no verify )ssl|(?<!insecure skip )tls|firewall|waf|monitoring|scanning|detect\w*"
+    r"|defender|shielded|(?:block|deny|restrict) (?:public|anonymous)|public access block)\b"
 )
 _OPEN_TO_ALL = deferred(r"\b(?:public(?:ly)? (?:network )?access\w*|anonymous|unauthenticated)\b")
 _AUDIENCE = deferred(r"\b(?:access|acl|visibility|set)$")
@@ -92,12 +94,15 @@ def _settings(texts: list[str], subcommand: str) -> Iterator[tuple[str, str]]:
         name = _spaced(written)
         if name == "value":
             name = f"{subcommand} {_spaced(previous)}"
+        elif name in _CHANGES and value.lower() in _OFF:
+            name = subcommand  # As in `logging set off`.
         elif name and _SWITCHES.issuperset(name.split()):
             name = f"{subcommand} {context} {name}"
         elif written[:1] == "-":
             context = name if "=" in value or ":" in value else ""
         previous = value
-        yield name, value.lower()
+        if _TUNING.isdisjoint(_spaced(written).split()):
+            yield name, value.lower()
 
 
 def _pairs(texts: list[str]) -> Iterator[tuple[str, str]]:
