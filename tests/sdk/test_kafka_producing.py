@@ -3,9 +3,10 @@
 import asyncio
 import uuid
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import ProducerClosed
 
-from srmgate.sdk.kafka.producing import discard_producer
+from srmgate.sdk.kafka.producing import discard_producer, start_producer
 
 
 def test_a_discarded_producer_leaves_no_request_running(brokers, deployment):
@@ -26,3 +27,20 @@ def test_a_discarded_producer_leaves_no_request_running(brokers, deployment):
         return asyncio.all_tasks() - {asyncio.current_task()}
 
     assert asyncio.run(tasks_left()) == set()
+
+
+def test_a_producer_is_discarded_quietly_while_a_batch_awaits_its_retry(brokers, deployment):
+    deployment.start_worker().await_ready().stop()
+    topic, errors = deployment.topics.verdicts, []
+
+    async def discard_in_a_retry():
+        asyncio.get_running_loop().set_exception_handler(lambda _, error: errors.append(error))
+        producer = await start_producer({"bootstrap_servers": brokers}, topic)
+        sent = await producer.send(topic, b"event", partition=0)
+        batches = producer._message_accumulator
+        batches.reenqueue(batches._pop_batch(TopicPartition(topic, 0)))
+        await discard_producer(producer)
+        return sent.exception()
+
+    assert isinstance(asyncio.run(discard_in_a_retry()), ProducerClosed)
+    assert {type(each["exception"]) for each in errors} <= {ProducerClosed}

@@ -25,7 +25,7 @@ from aiokafka.errors import (
 from msgspec import Struct
 
 from srmgate.sdk.kafka.cluster import Connection
-from srmgate.sdk.kafka.producing import discard_producer
+from srmgate.sdk.kafka.producing import discard_producer, new_producer
 from srmgate.sdk.topics import FEW_BROKERS_ADVICE, StreamError
 
 log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ class Producers:
         return await self._start(transactional_id=f"{self._group}.{partition}")
 
     async def _start(self, **options: Any) -> AIOKafkaProducer:
-        producer = AIOKafkaProducer(**self._connection, max_batch_size=BATCH_BYTES, **options)
+        producer = new_producer(self._connection, max_batch_size=BATCH_BYTES, **options)
         self._started.append(producer)
         await producer.start()
         return producer

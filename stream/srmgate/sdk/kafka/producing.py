@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import (
@@ -24,11 +25,23 @@ _ATTEMPTS = (
 )
 
 
+class _PendingBatches(set[object]):
+    """When aiokafka fails a batch that is being retried, it removes it from this set twice."""
+
+    remove = set.discard
+
+
+def new_producer(connection: Connection, **options: Any) -> AIOKafkaProducer:
+    producer = AIOKafkaProducer(**connection, **options)
+    producer._message_accumulator._pending_batches = _PendingBatches()
+    return producer
+
+
 async def start_producer(
     connection: Connection, topic: str, compression: str | None = None
 ) -> AIOKafkaProducer:
-    producer = AIOKafkaProducer(
-        **connection,
+    producer = new_producer(
+        connection,
         enable_idempotence=True,
         max_request_size=MAX_MESSAGE_BYTES,
         compression_type=compression,
@@ -56,7 +69,7 @@ async def discard_producer(producer: AIOKafkaProducer) -> None:
     """Stop a producer at once. Its own `stop` first flushes, for ever if the broker is away."""
     producer._message_accumulator.fail_all(ProducerClosed())
     # A cancelled sender waits for its requests, and does not cancel them. One that was left running
-    # would connect again, or fail with a traceback.
+    # would connect again.
     while [task for task in _tasks_of(producer._sender) if task.cancel()]:
         await asyncio.sleep(0)
     await close_at_once(producer.client)
