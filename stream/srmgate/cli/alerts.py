@@ -127,8 +127,8 @@ def _alert_lines(screen: Screen, alert: Alert) -> list[str]:
     when = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(seconds))
     grade = SEVERITIES.get(alert.severity_id, "unknown").upper() if alert.is_alert else "RULING"
     style: Style = "bold" if not alert.is_alert else "block" if alert.severity_id > 3 else "review"
-    ids = {"session": about.session_id or "(none)", "role": about.role, "agent": about.agent_id}
-    who = ", ".join(f"{name} {identifier(value)}" for name, value in ids.items() if value)
+    names = {"session": about.session_id or "(none)", "role": about.role, "agent": about.agent_id}
+    who = ", ".join(f"{kind} {identifier(name)}" for kind, name in names.items() if name)
     lines = [f"{when}  {screen.paint(grade, style)}  {who}"]
     if not alert.is_alert:
         return [*lines, *screen.paragraph(alert.message, _INDENT, mask=redact_known), ""]
