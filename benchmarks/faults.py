@@ -34,10 +34,12 @@ def run_lane(lane: int, names: list[str], seed: int, folder: Path) -> Counter[st
 
     try:
         with own_cluster(3 if lane == 0 else 1) as cluster:
-            return run_faults(cluster, folder / str(lane), seed * 1000 + lane, names, report)
+            tally = run_faults(cluster, folder / str(lane), seed * 1000 + lane, names, report)
     except Exception as error:
         report(f"FAILED with {type(error).__name__}. The workers' logs are in {folder / str(lane)}")
         raise
+    report(f"no difference after {len(names)} faults and {tally['verdicts']:,} verdicts")
+    return tally
 
 
 def main(faults: int, seed: int, lanes: int) -> None:

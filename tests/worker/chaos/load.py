@@ -1,4 +1,4 @@
-"""Sessions that keep coming while faults run_faults, and the check of their verdicts and alerts."""
+"""Sessions that keep coming during the faults, and the check of their verdicts and alerts."""
 
 import json
 import subprocess
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import count
 from random import Random
 
+from confluent_kafka import Message
 from msgspec.structs import replace
 
 from srmgate.core import decide
@@ -51,7 +52,7 @@ class Load:
         self._deployment = deployment
         self._random = Random(seed)
         self._producer = deployment.librdkafka()
-        self._sent: list[tuple[dict, int]] = []
+        self._sent: list[dict] = []
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -60,7 +61,7 @@ class Load:
     def send_again(self) -> None:
         """Resend the last events, as a producer does when it gets no acknowledgement."""
         with self._lock:
-            for event, _ in self._sent[-100:]:
+            for event in self._sent[-100:]:
                 if event.get("event_id"):
                     self._send(event)
 
@@ -69,7 +70,7 @@ class Load:
         producer = self._deployment.librdkafka(**{"transactional.id": self._deployment.prefix})
         producer.init_transactions(PATIENCE_SECONDS)
         producer.begin_transaction()
-        wipes = [session(1, event["session_id"])[0] | WIPE for event, _ in self._sent[-20:]]
+        wipes = [session(1, event["session_id"])[0] | WIPE for event in self._sent[-20:]]
         for key, value in keyed(wipe | {"event_id": "aborted"} for wipe in wipes):
             producer.produce(self._deployment.topics.actions, value, key)
         assert producer.flush(PATIENCE_SECONDS) == 0
@@ -82,13 +83,19 @@ class Load:
         assert self._producer.flush(PATIENCE_SECONDS) == 0
 
     def compare(self) -> Counter[str]:
-        """Assert that the verdicts and alerts equal replay's, in order, apart from repeats."""
-        topics, tally = self._deployment.topics, Counter(events=len(self._sent))
-        alerts, users = self._alerts_and_users()
+        """Assert that the verdicts and alerts equal replay's, in order, apart from repeats.
+
+        Replay gets what the topic holds. When a broker dies, even an idempotent producer may store
+        a batch twice, and an event that has no id is then two events.
+        """
+        topics = self._deployment.topics
+        stored = self._deployment.records(topics.actions)
+        assert len(stored) >= len(self._sent)
+        tally, (alerts, users) = Counter(events=len(stored)), _alerts_and_users(stored)
         eventually(lambda: self._stored_users() == users, lambda: "the users' memories differ")
         tally["users"] = len(users)
         for name, topic, expected in (
-            ("verdicts", topics.verdicts, self._replayed()),
+            ("verdicts", topics.verdicts, _replayed(stored)),
             ("alerts", topics.alerts, alerts),
         ):
             published = list(filter(_is_of_a_session, self._deployment.values(topic)))
@@ -115,35 +122,36 @@ class Load:
             self._producer.poll(0)
 
     def _send(self, event: dict) -> None:
-        now_ms = int(time.time() * 1000)
         [(key, value)] = keyed([event])
-        self._producer.produce(self._deployment.topics.actions, value, key, timestamp=now_ms)
-        self._sent.append((event, now_ms))
-
-    def _replayed(self) -> list[dict]:
-        lines = "\n".join(json.dumps(event) for event, _ in self._sent)
-        command = [sys.executable, "-m", "srmgate", "replay", "--json", "-"]
-        output = subprocess.run(command, input=lines, text=True, capture_output=True, check=True)
-        return [json.loads(line) for line in output.stdout.splitlines()]
-
-    def _alerts_and_users(self) -> tuple[list[dict], dict[str, UserMemory]]:
-        policy, states, alerts, users = load_policy(None), {}, [], {}
-        for sent, received_ms in self._sent:
-            event = decode_event(encode_json(sent))
-            outcome = decide(policy, states.get(event.session_id), event, received_ms)
-            states[event.session_id] = outcome.state
-            alerts += (json.loads(encode_json(alert)) for alert in outcome.alerts)
-            for update in outcome.updates:
-                if isinstance(update, UserUpdate):
-                    key = key_of(update)
-                    users[key] = updated(users.get(key, UserMemory()), update)
-        return alerts, users
+        self._producer.produce(self._deployment.topics.actions, value, key)
+        self._sent.append(event)
 
     def _stored_users(self) -> dict[str, UserMemory]:
         records = self._deployment.fleet_records()
         users = {key: each for key, each in records.items() if isinstance(each, UserMemory)}
         # That time is a reading of the worker's clock.
         return {key: replace(each, last_held_ms=0) for key, each in users.items()}
+
+
+def _replayed(records: list[Message]) -> list[dict]:
+    lines = b"\n".join(record.value() for record in records)
+    command = [sys.executable, "-m", "srmgate", "replay", "--json", "-"]
+    output = subprocess.run(command, input=lines, capture_output=True, check=True)
+    return [json.loads(line) for line in output.stdout.splitlines()]
+
+
+def _alerts_and_users(records: list[Message]) -> tuple[list[dict], dict[str, UserMemory]]:
+    policy, states, alerts, users = load_policy(None), {}, [], {}
+    for record in records:
+        event, (_, received_ms) = decode_event(record.value()), record.timestamp()
+        outcome = decide(policy, states.get(event.session_id), event, received_ms)
+        states[event.session_id] = outcome.state
+        alerts += (json.loads(encode_json(alert)) for alert in outcome.alerts)
+        for update in outcome.updates:
+            if isinstance(update, UserUpdate):
+                key = key_of(update)
+                users[key] = updated(users.get(key, UserMemory()), update)
+    return alerts, users
 
 
 def _is_of_a_session(published: dict) -> bool:
